@@ -1,9 +1,8 @@
 //! Operators on the corresponding elements of several tensors, which are broadcast together.
 
 use eyrie_graph::build::accumulator;
-use eyrie_graph::{Builder, ElementType, Result, ScalarOp, Value};
+use eyrie_graph::{Builder, ElementType, Result, ScalarOp, Value, formula};
 
-use super::formula::formula;
 use super::reduce::Term;
 use super::unary::{chosen_gelu, swish};
 use super::{Operator, op};

@@ -1,11 +1,10 @@
 //! Scaled dot-product attention, written out as exporters write it.
 
 use eyrie_graph::{
-    BodyBuilder, Builder, ElementType, Literal, Relation, Result, Scalar, Size, Value,
+    BodyBuilder, Builder, ElementType, Literal, Relation, Result, Scalar, Size, Value, formula,
 };
 
 use super::conv::per_group;
-use super::formula::formula;
 use super::interpolate::number;
 use super::mask::checked_lengths;
 use super::reduce::Over;

@@ -1,9 +1,8 @@
 //! Conversion between element types.
 
-use eyrie_graph::{BodyBuilder, Builder, ElementType, Literal, Result, Scalar, Value};
+use eyrie_graph::{BodyBuilder, Builder, ElementType, Literal, Result, Scalar, Value, formula};
 use eyrie_types::FloatFormat;
 
-use super::formula::formula;
 use super::{Operator, op};
 use crate::node::Node;
 

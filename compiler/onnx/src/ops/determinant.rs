@@ -1,9 +1,8 @@
 //! The determinant, by Gaussian elimination with partial pivoting.
 
 use eyrie_graph::build::{Loop, Trip, accumulator};
-use eyrie_graph::{BodyBuilder, Builder, Literal, Reduction, Result, Size, Value};
+use eyrie_graph::{BodyBuilder, Builder, Literal, Reduction, Result, Size, Value, formula};
 
-use super::formula::formula;
 use super::mask::load_along;
 use super::rank::position_of;
 use super::reduce::Over;

@@ -1,9 +1,10 @@
 //! Reads at positions that come from data.
 
-use eyrie_graph::{BodyBuilder, Builder, ElementType, Relation, Result, Scalar, Size, Value};
+use eyrie_graph::{
+    BodyBuilder, Builder, ElementType, Relation, Result, Scalar, Size, Value, formula,
+};
 
 use super::axes::from_end;
-use super::formula::formula;
 use super::{Operator, op};
 use crate::node::Node;
 

@@ -1,9 +1,8 @@
 //! Tensors made from attributes, sizes and positions.
 
 use eyrie_graph::build::Flag;
-use eyrie_graph::{Builder, ElementType, Literal, Relation, Result, Size, Tensor, Value};
+use eyrie_graph::{Builder, ElementType, Literal, Relation, Result, Size, Tensor, Value, formula};
 
-use super::formula::formula;
 use super::{Operator, op};
 use crate::node::Node;
 

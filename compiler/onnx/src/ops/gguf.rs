@@ -1,8 +1,7 @@
 //! `DequantizePacked`: GGUF's blocks of small codes, each with its scale.
 
-use eyrie_graph::{BodyBuilder, Builder, ElementType, Result, Scalar, Size, Value};
+use eyrie_graph::{BodyBuilder, Builder, ElementType, Result, Scalar, Size, Value, formula};
 
-use super::formula::formula;
 use super::interpolate::number;
 use crate::node::Node;
 

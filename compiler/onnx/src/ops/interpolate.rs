@@ -1,9 +1,7 @@
 //! What resizing and sampling share: the weights of the pixels around a point.
 
 use eyrie_graph::build::accumulator;
-use eyrie_graph::{BodyBuilder, ElementType, Scalar, Size};
-
-use super::formula::formula;
+use eyrie_graph::{BodyBuilder, ElementType, Scalar, Size, formula};
 
 /// How a pixel's weight falls with its distance from the point.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,8 +1,7 @@
 //! Classification losses.
 
-use eyrie_graph::{Builder, ElementType, Result, Value};
+use eyrie_graph::{Builder, ElementType, Result, Value, formula};
 
-use super::formula::formula;
 use super::mask::load_along;
 use super::reduce::Over;
 use super::softmax::log_softmax;

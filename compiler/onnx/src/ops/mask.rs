@@ -1,8 +1,9 @@
 //! Operators that choose each element by where it is.
 
-use eyrie_graph::{BodyBuilder, Builder, ElementType, Literal, Relation, Result, Size, Value};
+use eyrie_graph::{
+    BodyBuilder, Builder, ElementType, Literal, Relation, Result, Size, Value, formula,
+};
 
-use super::formula::formula;
 use super::{Operator, op};
 use crate::node::Node;
 

@@ -1,11 +1,10 @@
 //! Matrix products.
 
 use eyrie_graph::build::accumulator;
-use eyrie_graph::{BodyBuilder, Builder, ElementType, Reduction, Result, Scalar, Value};
+use eyrie_graph::{BodyBuilder, Builder, ElementType, Reduction, Result, Scalar, Value, formula};
 
 use super::determinant::determinant;
 use super::einsum::einsum;
-use super::formula::formula;
 use super::gather::position;
 use super::{Operator, op};
 use crate::node::Node;

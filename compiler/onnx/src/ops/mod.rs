@@ -8,8 +8,6 @@ mod control;
 mod conv;
 mod determinant;
 mod einsum;
-mod fft;
-mod formula;
 mod gather;
 mod generate;
 mod gguf;

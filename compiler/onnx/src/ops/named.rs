@@ -1,9 +1,9 @@
 //! Activations that an attribute names, as recurrent layers and fused operators have them.
 
-use eyrie_graph::{BodyBuilder, Result, Scalar};
+use eyrie_graph::build::elementary::sigmoid;
+use eyrie_graph::{BodyBuilder, Result, Scalar, formula};
 
-use super::formula::formula;
-use super::unary::{elu, hard_sigmoid, leaky_relu, sigmoid, softplus, softsign, thresholded_relu};
+use super::unary::{elu, hard_sigmoid, leaky_relu, softplus, softsign, thresholded_relu};
 use crate::node::Node;
 
 type Function = fn(&mut BodyBuilder, Scalar, [f64; 2]) -> Scalar;

@@ -1,11 +1,10 @@
 //! Normalisation by statistics of the tensor itself.
 
 use eyrie_graph::build::accumulator;
-use eyrie_graph::{Builder, ElementType, Literal, Reduction, Result, Size, Value};
+use eyrie_graph::{Builder, ElementType, Literal, Reduction, Result, Size, Value, formula};
 
 use super::axes::Axes;
 use super::conv::per_group;
-use super::formula::formula;
 use super::reduce::{Over, l2_norm, square};
 use super::{Operator, multi, op};
 use crate::node::Node;

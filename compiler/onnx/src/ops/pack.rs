@@ -1,10 +1,9 @@
 //! Small codes packed into words, lowest bit first.
 
 use eyrie_graph::{
-    BodyBuilder, Builder, ElementType, Literal, Reduction, Result, Scalar, Size, Value,
+    BodyBuilder, Builder, ElementType, Literal, Reduction, Result, Scalar, Size, Value, formula,
 };
 
-use super::formula::formula;
 use super::gguf::dequantize_packed;
 use super::interpolate::number;
 use super::{Operator, op};

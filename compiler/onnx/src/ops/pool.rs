@@ -3,10 +3,9 @@
 use eyrie_graph::build::accumulator;
 use eyrie_graph::size::linearize;
 use eyrie_graph::{
-    BodyBuilder, Builder, ElementType, Literal, Reduction, Result, Scalar, Size, Value,
+    BodyBuilder, Builder, ElementType, Literal, Reduction, Result, Scalar, Size, Value, formula,
 };
 
-use super::formula::formula;
 use super::interpolate::{coordinate_type, number};
 use super::reduce::{Over, Term};
 use super::window::{Slide, Window, per_axis};

@@ -3,10 +3,10 @@
 use eyrie_graph::build::{Flag, accumulator};
 use eyrie_graph::{
     BodyBuilder, Builder, ElementType, Literal, Reduction, Result, Scalar, ScalarOp, Size, Value,
+    formula,
 };
 
 use super::axes::Axes;
-use super::formula::formula;
 use super::gather::gather;
 use super::scatter::{Mode, scatter};
 use super::{Operator, op};

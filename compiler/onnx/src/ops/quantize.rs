@@ -1,10 +1,11 @@
 //! Linear quantisation, and the products that are summed exactly in integers.
 
-use eyrie_graph::{BodyBuilder, Builder, ElementType, Relation, Result, Scalar, Size, Value};
+use eyrie_graph::{
+    BodyBuilder, Builder, ElementType, Relation, Result, Scalar, Size, Value, formula,
+};
 
 use super::cast::saturating_cast;
 use super::conv::{add_bias, convolve};
-use super::formula::formula;
 use super::reduce::Over;
 use super::{Operator, multi, op};
 use crate::node::Node;

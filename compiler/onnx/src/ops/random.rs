@@ -4,10 +4,9 @@ use std::f64::consts::TAU;
 
 use eyrie_graph::size::linearize;
 use eyrie_graph::{
-    BodyBuilder, Builder, ElementType, Literal, Reduction, Result, Scalar, Size, Value,
+    BodyBuilder, Builder, ElementType, Literal, Reduction, Result, Scalar, Size, Value, formula,
 };
 
-use super::formula::formula;
 use super::interpolate::{coordinate_type, number};
 use super::rank::position_of;
 use super::reduce::Over;

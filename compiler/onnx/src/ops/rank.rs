@@ -1,9 +1,8 @@
 //! Operators that find where the largest or smallest elements are. NaN counts as the extreme.
 
 use eyrie_graph::size::linearize;
-use eyrie_graph::{Builder, ElementType, Reduction, Relation, Result, Size, Value};
+use eyrie_graph::{Builder, ElementType, Reduction, Relation, Result, Size, Value, formula};
 
-use super::formula::formula;
 use super::reduce::Over;
 use super::{Operator, op, softmax};
 use crate::node::Node;

@@ -1,10 +1,9 @@
 //! Recurrent layers. The input's share of every step is one product, taken before the loop.
 
 use eyrie_graph::build::{Loop, Stride, Trip, accumulator};
-use eyrie_graph::{BodyBuilder, Builder, Literal, Result, Scalar, Size, Value};
+use eyrie_graph::{BodyBuilder, Builder, Literal, Result, Scalar, Size, Value, formula};
 
 use super::control::{place_steps, take};
-use super::formula::formula;
 use super::mask::checked_lengths;
 use super::microsoft::qlinear::dynamic_matmul;
 use super::named::Named;

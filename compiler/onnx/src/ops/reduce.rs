@@ -4,10 +4,10 @@ use eyrie_graph::build::accumulator;
 use eyrie_graph::size::linearize;
 use eyrie_graph::{
     BodyBuilder, Builder, ElementType, Literal, Reduction, Result, Scalar, ScalarOp, Size, Value,
+    formula,
 };
 
 use super::axes::Axes;
-use super::formula::formula;
 use super::{Operator, op};
 use crate::node::Node;
 

@@ -2,11 +2,10 @@
 
 use eyrie_graph::{
     BodyBuilder, Builder, ElementType, Literal, Reduction, Relation, Result, Scalar, ScalarOp,
-    Size, Value,
+    Size, Value, formula,
 };
 
 use super::axes::Axes;
-use super::formula::formula;
 use super::interpolate::{Filter, coordinate_type, is_inside, neighbour, number, weigh};
 use super::mask::load_along;
 use super::scale::{Scaled, scaled_axes};

@@ -1,10 +1,9 @@
 //! Rotary position embeddings.
 
 use eyrie_graph::build::Stride;
-use eyrie_graph::{Builder, Relation, Result, Size, Value};
+use eyrie_graph::{Builder, Relation, Result, Size, Value, formula};
 
 use super::attention::{merge_heads, split_heads};
-use super::formula::formula;
 use super::gather::gather;
 use crate::node::Node;
 

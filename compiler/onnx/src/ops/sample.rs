@@ -1,10 +1,11 @@
 //! Reading an image at points that come from data.
 
 use eyrie_graph::size::linearize;
-use eyrie_graph::{BodyBuilder, Builder, ElementType, Reduction, Result, Scalar, Size, Value};
+use eyrie_graph::{
+    BodyBuilder, Builder, ElementType, Reduction, Result, Scalar, Size, Value, formula,
+};
 
 use super::conv::{add_bias, grouped, kernel_of, per_group, split_group};
-use super::formula::formula;
 use super::gather::position;
 use super::interpolate::{Filter, coordinate_type, is_inside, neighbour, number, weigh};
 use super::window::Window;

@@ -1,10 +1,9 @@
 //! How much `Resize` stretches each axis, from either its scales or its sizes.
 
 use eyrie_graph::{
-    BodyBuilder, Builder, ElementType, Result, Scalar, ScalarOp, Size, Tensor, Value,
+    BodyBuilder, Builder, ElementType, Result, Scalar, ScalarOp, Size, Tensor, Value, formula,
 };
 
-use super::formula::formula;
 use super::interpolate::number;
 use crate::node::Node;
 

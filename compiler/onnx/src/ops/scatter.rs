@@ -2,9 +2,8 @@
 
 use eyrie_graph::build::accumulator;
 use eyrie_graph::size::linearize;
-use eyrie_graph::{Builder, ElementType, Literal, Result, ScalarOp, Size, Value};
+use eyrie_graph::{Builder, ElementType, Literal, Result, ScalarOp, Size, Value, formula};
 
-use super::formula::formula;
 use super::gather::{check_within, checked_index, data_and_indices};
 use super::window::{Slide, per_axis};
 use super::{Operator, op};

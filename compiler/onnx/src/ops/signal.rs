@@ -3,12 +3,13 @@
 use std::f64::consts::TAU;
 
 use eyrie_graph::build::accumulator;
-use eyrie_graph::{Builder, ElementType, Literal, Reduction, Relation, Result, Size, Value};
+use eyrie_graph::{
+    Builder, ElementType, Literal, Reduction, Relation, Result, Size, Value, formula,
+};
 
 use super::axes::Axes;
-use super::formula::formula;
 use super::interpolate::number;
-use super::{Operator, fft, op};
+use super::{Operator, op};
 use crate::node::Node;
 
 pub const OPERATORS: &[Operator] = &[
@@ -136,7 +137,7 @@ impl Transform {
         })?;
         let matrix = [length.clone(), &shape[0] * &shape[2]];
         let parts = [b.reshape(parts[0], &matrix)?, b.reshape(parts[1], &matrix)?];
-        let spectrum = fft::transform(b, parts, self.inverse)?;
+        let spectrum = b.fourier(parts, self.inverse)?;
         b.map(shape, |e, at| {
             let source = [at[1].clone(), &at[0] * &shape[2] + &at[2]];
             let ([re, im], part) = (spectrum.map(|x| e.load(x, &source)), e.index(&at[3]));

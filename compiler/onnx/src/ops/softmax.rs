@@ -1,8 +1,7 @@
 //! Softmax and its relatives.
 
-use eyrie_graph::{BodyBuilder, Builder, Result, Scalar, Size, Value};
+use eyrie_graph::{BodyBuilder, Builder, Result, Scalar, Size, Value, formula};
 
-use super::formula::formula;
 use super::reduce::Over;
 use super::{Operator, op};
 use crate::node::Node;

@@ -3,10 +3,9 @@
 use eyrie_graph::build::Stride;
 use eyrie_graph::{
     BodyBuilder, Builder, ElementType, Literal, Reduction, Relation, Result, Scalar, ScalarOp,
-    Size, Symbol, Value,
+    Size, Symbol, Value, formula,
 };
 
-use super::formula::formula;
 use super::gather::gather;
 use super::mask::load_along;
 use super::scatter::{Mode, scatter};

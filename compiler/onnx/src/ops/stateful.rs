@@ -1,12 +1,11 @@
 //! Sequence layers that carry a state from one call to the next.
 
 use eyrie_graph::build::{Loop, Stride, Trip, accumulator};
-use eyrie_graph::{Builder, ElementType, Literal, Reduction, Result, Size, Value};
+use eyrie_graph::{Builder, ElementType, Literal, Reduction, Result, Size, Value, formula};
 
 use super::attention::{merge_heads, scaled, share_heads, split_heads};
 use super::control::{place_steps, take};
 use super::conv::add_bias;
-use super::formula::formula;
 use super::unary::swish;
 use crate::node::Node;
 

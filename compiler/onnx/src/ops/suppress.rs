@@ -3,9 +3,9 @@
 use eyrie_graph::build::{Loop, Trip};
 use eyrie_graph::{
     BodyBuilder, Builder, ElementType, Literal, Reduction, Result, Scalar, ScalarOp, Size, Value,
+    formula,
 };
 
-use super::formula::formula;
 use super::mask::load_along;
 use super::prefix::{non_zero_positions, offsets_of_non_zeros};
 use super::sort::sort_key;

@@ -1,10 +1,10 @@
 //! Functions of one element, activations among them.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
-use eyrie_graph::{BodyBuilder, Builder, ElementType, Result, Scalar, ScalarOp, Value};
+use eyrie_graph::build::elementary::{acos, acosh, asin, asinh, atan, atanh, cosh, sigmoid, sinh};
+use eyrie_graph::{BodyBuilder, Builder, ElementType, Result, Scalar, ScalarOp, Value, formula};
 
-use super::formula::formula;
 use super::{Operator, op};
 use crate::node::Node;
 
@@ -29,7 +29,7 @@ pub const OPERATORS: &[Operator] = &[
     op("Reciprocal", "", |b, n| real(b, n, |e, x| formula!(e, div(1.0, x)))),
     op("Asin", "", |b, n| real(b, n, asin)),
     op("Acos", "", |b, n| real(b, n, acos)),
-    op("Atan", "", |b, n| real(b, n, |e, x| formula!(e, atan2(x, 1.0)))),
+    op("Atan", "", |b, n| real(b, n, atan)),
     op("Sinh", "", |b, n| real(b, n, sinh)),
     op("Cosh", "", |b, n| real(b, n, cosh)),
     op("Asinh", "", |b, n| real(b, n, asinh)),
@@ -79,46 +79,6 @@ pub fn real(
     })
 }
 
-fn asin(e: &mut BodyBuilder, x: Scalar) -> Scalar {
-    formula!(e, atan2(x, sqrt(mul(sub(1.0, x), add(1.0, x)))))
-}
-
-fn acos(e: &mut BodyBuilder, x: Scalar) -> Scalar {
-    formula!(e, atan2(sqrt(mul(sub(1.0, x), add(1.0, x))), x))
-}
-
-/// sinh x = tanh x · cosh x, which does not cancel near 0.
-fn sinh(e: &mut BodyBuilder, x: Scalar) -> Scalar {
-    let cosh = cosh(e, x);
-    formula!(e, mul(tanh(x), cosh))
-}
-
-/// The exponential is taken in two halves, so that it overflows no sooner than the result.
-fn cosh(e: &mut BodyBuilder, x: Scalar) -> Scalar {
-    let root = formula!(e, exp(mul(abs(x), 0.5)));
-    formula!(e, add(mul(mul(root, 0.5), root), div(0.5, mul(root, root))))
-}
-
-/// From here up, x² ± 1 is x² in any precision.
-const HUGE: f64 = (1u64 << 28) as f64;
-
-fn asinh(e: &mut BodyBuilder, x: Scalar) -> Scalar {
-    let (a, square) = (e.abs(x), e.mul(x, x));
-    let near = formula!(e, log1p(add(a, div(square, add(1.0, sqrt(add(1.0, square)))))));
-    let magnitude = formula!(e, select(lt(a, HUGE), near, add(log(a), LN_2)));
-    formula!(e, select(lt(x, 0.0), neg(magnitude), magnitude))
-}
-
-fn acosh(e: &mut BodyBuilder, x: Scalar) -> Scalar {
-    let t = formula!(e, sub(x, 1.0));
-    let near = formula!(e, log1p(add(t, mul(sqrt(t), sqrt(add(x, 1.0))))));
-    formula!(e, select(lt(x, HUGE), near, add(log(x), LN_2)))
-}
-
-fn atanh(e: &mut BodyBuilder, x: Scalar) -> Scalar {
-    formula!(e, mul(sub(log1p(x), log1p(neg(x))), 0.5))
-}
-
 fn sign(e: &mut BodyBuilder, x: Scalar) -> Scalar {
     formula!(e, select(lt(0.0, x), 1.0, select(lt(x, 0.0), { -1.0 }, x)))
 }
@@ -131,10 +91,6 @@ fn is_inf(b: &mut Builder, n: &Node) -> Result<Value> {
         let x = e.widen(x);
         formula!(e, or(eq(x, low), eq(x, high)))
     })
-}
-
-pub fn sigmoid(e: &mut BodyBuilder, x: Scalar) -> Scalar {
-    formula!(e, div(1.0, add(1.0, exp(neg(x)))))
 }
 
 /// max(x, 0) + log(1 + exp(-|x|)), which cannot overflow.

@@ -1,6 +1,6 @@
 //! The attention operators that preceded the standard's own.
 
-use eyrie_graph::{Builder, ElementType, Result, Size, Value};
+use eyrie_graph::{Builder, ElementType, Result, Size, Value, formula};
 
 use super::fused::sum;
 use super::grouped::{GROUPED_ATTRIBUTES, group_query_attention};
@@ -8,7 +8,6 @@ use super::qlinear::to_float;
 use crate::node::Node;
 use crate::ops::attention::{add_to, attend, merge_heads, score_shape, split_heads, within_window};
 use crate::ops::control::take;
-use crate::ops::formula::formula;
 use crate::ops::quantize::integer_matmul;
 use crate::ops::rotary::{look_up, rotate_input};
 use crate::ops::sequence::stack;

@@ -1,11 +1,10 @@
 //! Weights of a few bits each, with a scale for each block of them.
 
 use eyrie_graph::build::Stride;
-use eyrie_graph::{Builder, ElementType, Literal, Result, Size, Value};
+use eyrie_graph::{Builder, ElementType, Literal, Result, Size, Value, formula};
 
 use super::fused::sum;
 use crate::node::Node;
-use crate::ops::formula::formula;
 use crate::ops::interpolate::number;
 use crate::ops::mask::load_along;
 use crate::ops::{Operator, op};

@@ -1,13 +1,12 @@
 //! Operators that stand for a few standard ones. They are taken apart, for eyrie to fuse its way.
 
 use eyrie_graph::build::Stride;
-use eyrie_graph::{Builder, ElementType, Relation, Result, ScalarOp, Size, Value};
+use eyrie_graph::{Builder, ElementType, Relation, Result, ScalarOp, Size, Value, formula};
 
 use super::qlinear::dequantized;
 use crate::node::Node;
 use crate::ops::arithmetic::combine;
 use crate::ops::conv::conv;
-use crate::ops::formula::formula;
 use crate::ops::gather::gather;
 use crate::ops::matmul::{gemm, transposed_if};
 use crate::ops::named::Named;

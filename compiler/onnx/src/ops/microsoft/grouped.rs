@@ -1,12 +1,11 @@
 //! `GroupQueryAttention`, whose cache is a buffer that each sequence fills to its own length.
 
 use eyrie_graph::build::Flag;
-use eyrie_graph::{BodyBuilder, Builder, Literal, Result, Size, Value};
+use eyrie_graph::{BodyBuilder, Builder, Literal, Result, Size, Value, formula};
 
 use super::attention::no_inputs_from;
 use crate::node::Node;
 use crate::ops::attention::{add_to, attend, hide_unless, merge_heads, split_heads, within_window};
-use crate::ops::formula::formula;
 use crate::ops::mask::{checked_lengths, load_along};
 use crate::ops::rotary::{look_up, rotate};
 use crate::ops::slice::split_into;

@@ -1,11 +1,11 @@
 //! Operators on quantised tensors: integer products, or a float operator between conversions.
 
-use eyrie_graph::{Builder, ElementType, Literal, Result, ScalarOp, Value};
+use eyrie_graph::build::elementary::sigmoid;
+use eyrie_graph::{Builder, ElementType, Literal, Result, ScalarOp, Value, formula};
 
 use super::fused::sum;
 use crate::node::Node;
 use crate::ops::arithmetic::combine;
-use crate::ops::formula::formula;
 use crate::ops::matmul::transposed_if;
 use crate::ops::pool::{average_pool, global_average};
 use crate::ops::quantize::{
@@ -15,7 +15,7 @@ use crate::ops::quantize::{
 use crate::ops::recurrent::QUANTIZED_LSTM;
 use crate::ops::reduce::Over;
 use crate::ops::softmax::{Masked, softmax};
-use crate::ops::unary::{leaky_relu, sigmoid};
+use crate::ops::unary::leaky_relu;
 use crate::ops::{Operator, op};
 
 pub const OPERATORS: &[Operator] = &[

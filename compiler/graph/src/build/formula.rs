@@ -1,22 +1,23 @@
 //! Scalar code written as formulas, so that a lowering reads like its operator's definition.
 
-use eyrie_graph::{BodyBuilder, Scalar, ScalarOp};
+use crate::{BodyBuilder, Scalar, ScalarOp};
 
 /// Builds scalar code with a [`BodyBuilder`]: `formula!(e, div(x, add(1.0, exp(neg(x)))))`.
 ///
 /// A call is the [`ScalarOp`] of that name, and anything else is a [`Scalar`] or an `f64`, in
 /// braces if it is more than one token. A number takes the type of the call's last operand that
 /// is not one.
+#[macro_export]
 macro_rules! formula {
     ($e:ident, $op:ident($($operand:tt $(($($inner:tt)*))?),*)) => {{
-        let operands = [$($crate::ops::formula::Operand::from(formula!($e, $operand $(($($inner)*))?))),*];
-        $crate::ops::formula::apply($e, stringify!($op), operands)
+        let operands = [$($crate::build::formula::Operand::from($crate::formula!($e, $operand $(($($inner)*))?))),*];
+        $crate::build::formula::apply($e, stringify!($op), operands)
     }};
     ($e:ident, { $operand:expr }) => { $operand };
     ($e:ident, $operand:expr) => { $operand };
 }
-pub(super) use formula;
 
+/// What a formula calls an operation on.
 #[derive(Clone, Copy)]
 pub enum Operand {
     Scalar(Scalar),
@@ -35,6 +36,7 @@ impl From<f64> for Operand {
     }
 }
 
+/// One call of a formula.
 pub fn apply<const N: usize>(e: &mut BodyBuilder, name: &str, operands: [Operand; N]) -> Scalar {
     let op = ScalarOp::ALL.iter().find(|op| op.name() == name && op.arity() == N);
     let like = operands.iter().rev().find_map(|operand| match operand {
