@@ -12,6 +12,7 @@ mod layout;
 mod operands;
 mod rewrite;
 mod simplify;
+mod stacking;
 mod views;
 mod winograd;
 
@@ -27,6 +28,7 @@ pub type PanelWidth<'a> = &'a dyn Fn(ElementType, &Size) -> usize;
 /// Runs every rewrite, in order. `step_cost` is the time of a step of Winograd's transforms, in a
 /// contraction's multiply-adds; without one, that method is not used.
 pub fn optimize(function: &mut Function, panel_width: PanelWidth, step_cost: Option<f64>) {
+    stacking::stack_rows(function);
     simplify::simplify(function, Through::Views);
     integer::use_integers(function);
     if let Some(step_cost) = step_cost {

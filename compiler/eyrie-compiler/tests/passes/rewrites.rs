@@ -91,3 +91,32 @@ fn winograd_can_be_turned_off() {
     let flow = model(&convolution(64, "n", 1)).compile_to(Phase::Flow, &direct).unwrap();
     assert_has(&flow, "reduce [3, 3, 64]");
 }
+
+/// A loop of `trips` that writes row `at` of a carried tensor, with what it reads from `source`.
+fn filling(trips: &str, at: &str, source: &str) -> String {
+    format!(
+        "function main(x = %0: f32[n, 3]) {{
+           %4: f32[n, 3] = while t (%1: f32[n, 3] = %0) if {trips} {{
+             %2: f32[1, 3] = map {{ neg({source}[min(t, n - 1), @1]) }}
+             %3: f32[n, 3] = map {{ %2[@0 - {at}, @1 if @0 >= {at}, {at} >= @0 else %1[@0, @1]] }}
+             yield (%3)
+             again if {trips} - t - 1
+           }}
+           return y = %4
+         }}"
+    )
+}
+
+#[test]
+fn a_loop_that_fills_every_row_appends_them() {
+    for at in ["min(t, n - 1)", "max(n - 1 - t, 0)"] {
+        assert_has(&flow(&filling("n", at, "%0"), &[0, 1, 5]), "append");
+    }
+}
+
+#[test]
+fn rows_that_are_read_or_left_alone_are_kept() {
+    assert_lacks(&flow(&filling("n", "min(t, n - 1)", "%1"), &[5]), "append");
+    assert_lacks(&flow(&filling("n - 1", "min(t, n - 1)", "%0"), &[5]), "append");
+    assert_lacks(&flow(&filling("n", "min(t, 2)", "%0"), &[5]), "append");
+}
