@@ -48,6 +48,7 @@ fn difference(actual: &Tensor, expected: &Tensor) -> Option<String> {
     if actual_type != expected_type {
         return Some(format!("is {actual_type}, but {expected_type} was expected"));
     }
+    let (actual, expected) = (actual.to_parts(), expected.to_parts());
     let pairs = actual.literals().zip(expected.literals()).enumerate();
     let mut wrong = pairs.filter_map(|(position, (a, e))| Some((distance(a, e)?, position, a, e)));
     let first = wrong.next()?;

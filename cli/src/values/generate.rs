@@ -48,6 +48,7 @@ pub fn generate(spec: &TensorSpec, sizes: &BTreeMap<&str, usize>) -> Result<Tens
     let element = spec.element_type();
     let ty = TensorType { element, shape: spec.shape().iter().map(size).collect::<Result<_>>()? };
     let mut random = fastrand::Rng::with_seed(0);
+    let element = element.part();
     ty.fill(|_| {
         Literal::from_f64(element, if element.is_float() { 2.0 * random.f64() - 1.0 } else { 1.0 })
     })

@@ -25,9 +25,10 @@ impl TensorType {
             .ok_or_else(|| Failure::invalid(format!("{self} has too many elements")))
     }
 
-    /// The tensor whose element at each row-major position is `element(position)`.
+    /// The tensor whose element at each row-major position is `element(position)`. A complex
+    /// element takes two positions.
     pub fn fill(&self, mut element: impl FnMut(usize) -> Literal) -> Result<Tensor> {
-        let (len, width) = (self.byte_len()?, self.element.bytes());
+        let (len, width) = (self.byte_len()?, self.element.part().bytes());
         let mut data = AlignedBytes::zeroed(len).ok_or(TensorError::OutOfMemory(len))?;
         for (position, slot) in data.chunks_exact_mut(width).enumerate() {
             slot.copy_from_slice(&element(position).bits().to_le_bytes()[..width]);
@@ -38,14 +39,20 @@ impl TensorType {
     /// The tensor that `text` lists: every element, or one for all of them. With no text it is
     /// zeros, but an empty text is more likely a failed `$(cat …)`.
     pub fn parse_elements(&self, text: Option<&str>) -> Result<Tensor> {
-        let Some(text) = text else { return self.fill(|_| Literal::zero(self.element)) };
+        let Some(text) = text else { return self.fill(|_| Literal::zero(self.element.part())) };
         let needed = self.byte_len()? / self.element.bytes();
-        let elements = words(text).map(|word| parse_element(self.element, word));
-        let elements = elements.collect::<Result<Vec<_>>>()?;
-        match elements[..] {
-            [splat] if !text.contains('[') => self.fill(|_| splat),
-            _ if elements.len() != needed => {
-                let (needed, given) = (count(needed, "element"), elements.len());
+        let mut elements = Vec::new();
+        for word in words(text) {
+            match self.element.is_complex() {
+                true => elements.extend(parse_complex(self.element, word)?),
+                false => elements.push(parse_element(self.element, word)?),
+            }
+        }
+        let parts = self.element.bytes() / self.element.part().bytes();
+        match elements.len() / parts {
+            1 if !text.contains('[') => self.fill(|position| elements[position % parts]),
+            given if given != needed => {
+                let needed = count(needed, "element");
                 Err(Failure::invalid(format!("{self} has {needed}, but the list has {given}")))
             }
             _ => self.check_rows(text).and_then(|()| self.fill(|position| elements[position])),
@@ -74,12 +81,13 @@ impl FromStr for TensorType {
     type Err = Failure;
 
     fn from_str(text: &str) -> Result<Self> {
+        let text = text.replace("complex<f32>", "cf64").replace("complex<f64>", "cf128");
         let mut parts: Vec<&str> = text.split('x').map(str::trim).collect();
         let name = parts.pop().unwrap_or_default();
         // MLIR also spells the signed types `si32`.
         let signless = name.strip_prefix('s').filter(|rest| rest.starts_with('i')).unwrap_or(name);
-        let Some(element) = ElementType::from_name(signless) else {
-            let known: Vec<_> = ElementType::ALL.iter().map(|ty| ty.name()).collect();
+        let Some(&element) = ElementType::ALL.iter().find(|&&ty| type_name(ty) == signless) else {
+            let known: Vec<_> = ElementType::ALL.iter().copied().map(type_name).collect();
             let known = known.join(", ");
             return Err(Failure::invalid(format!(
                 "{name:?} is not an element type; use one of {known}"
@@ -95,12 +103,43 @@ impl FromStr for TensorType {
 impl Display for TensorType {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.shape.iter().try_for_each(|size| write!(f, "{size}x"))?;
-        write!(f, "{}", self.element)
+        f.write_str(type_name(self.element))
+    }
+}
+
+/// IREE's tools name a complex type by the bits of both its parts.
+fn type_name(element: ElementType) -> &'static str {
+    match element {
+        ElementType::ComplexF32 => "cf64",
+        ElementType::ComplexF64 => "cf128",
+        _ => element.name(),
     }
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c.is_whitespace() || "[],".contains(c)).filter(|word| !word.is_empty())
+}
+
+/// `1.5`, `-2i` or `1.5-2i`, with `j` for `i` if need be; or as IREE's tools print it, the
+/// element's bytes in hexadecimal, which is what a word of just that many digits means.
+fn parse_complex(ty: ElementType, word: &str) -> Result<[Literal; 2]> {
+    let part = ty.part();
+    if word.len() == 2 * ty.bytes() && word.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+        let (real, imaginary) = word.split_at(word.len() / 2);
+        return Ok([real, imaginary].map(|digits| {
+            let bytes = u64::from_str_radix(digits, 16).expect("the digits were checked");
+            Literal::from_bits(part, bytes.swap_bytes() >> (64 - part.bits()))
+        }));
+    }
+    let (real, imaginary) = match word.strip_suffix(['i', 'j']) {
+        None => (word, "0"),
+        Some(both) => {
+            let mut signs = both.rmatch_indices(['+', '-']).map(|(at, _)| at);
+            let between = signs.find(|&at| at > 0 && !both[..at].ends_with(['e', 'E']));
+            between.map_or(("0", both), |at| both.split_at(at))
+        }
+    };
+    Ok([parse_element(part, real)?, parse_element(part, imaginary)?])
 }
 
 /// A float is rounded to its type. Anything else that the type cannot hold is refused.
@@ -153,10 +192,19 @@ impl<'a> Printed<'a> {
         Self { tensor, abridged: tensor.len() > Self::LONG }
     }
 
+    fn element(&self, f: &mut Formatter<'_>, position: usize) -> fmt::Result {
+        let literal = |n| self.tensor.literal(n).map(|x| x.to_string()).unwrap_or_default();
+        if !self.tensor.element_type().is_complex() {
+            return f.write_str(&literal(position));
+        }
+        let [real, imaginary] = [2 * position, 2 * position + 1].map(literal);
+        write!(f, "{real}{}{imaginary}i", if imaginary.starts_with('-') { "" } else { "+" })
+    }
+
     /// Writes block number `block` of those whose shape is `shape`.
     fn block(&self, f: &mut Formatter<'_>, shape: &[usize], block: usize) -> fmt::Result {
         let Some((&size, inner)) = shape.split_first() else {
-            return self.tensor.literal(block).map_or(Ok(()), |element| element.fmt(f));
+            return self.element(f, block);
         };
         let skips = self.abridged && size > 2 * Self::EDGE;
         let gap = if skips { Self::EDGE..size - Self::EDGE } else { size..size };
@@ -215,6 +263,9 @@ mod tests {
             ("2x1x2xi4=-8 7 -1 0", "2x1x2xi4=[[-8 7]][[-1 0]]"),
             ("ui64=18446744073709551615", "ui64=18446744073709551615"),
             ("4xf16=nan -inf 65504 -0", "4xf16=NaN -inf 65504.0 -0.0"),
+            ("4xcf64=1+2i -1e-1j 3 1e+1-infi", "4xcf64=1.0+2.0i 0.0-0.1i 3.0+0.0i 10.0-infi"),
+            ("2xcomplex<f64>=1-1i", "2xcf128=1.0-1.0i 1.0-1.0i"),
+            ("cf64=0000803F000000C0", "cf64=1.0-2.0i"),
             // Just over a tie in f32, and exactly on it once rounded to f64.
             ("f32=16777217.0000000001", "f32=16777218.0"),
         ] {

@@ -92,7 +92,7 @@ impl Model {
                 Form::Graph(_) => return Err(Error::invalid("a graph's sizes cannot be fixed")),
             };
             let module = module.map_err(Error::from_graph)?;
-            module.functions.iter().try_for_each(eyrie_graph::verify).map_err(Error::bug)?;
+            eyrie_graph::verify_module(&module).map_err(Error::bug)?;
             Ok(module)
         })
     }

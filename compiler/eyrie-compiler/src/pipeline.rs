@@ -85,8 +85,7 @@ fn each_function(
 
 /// Does work on constants, such as packing weights, by compiling it for this machine and running it.
 fn evaluate(work: Function, inputs: &[Tensor], backend: &Backend) -> Result<Vec<Tensor>> {
-    let Product::Image(image) = lower(Module { functions: vec![work] }, &backend.on_host(), None)?
-    else {
+    let Product::Image(image) = lower(Module::from(work), &backend.on_host(), None)? else {
         return Err(Error::bug("the pipeline stopped unasked"));
     };
     let inputs: Vec<_> = inputs.iter().map(TensorView::from).collect();

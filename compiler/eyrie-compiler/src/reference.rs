@@ -1,6 +1,6 @@
 //! A model on the reference interpreter.
 
-use eyrie_graph::{Module, interpret};
+use eyrie_graph::{Module, Role, interpret};
 use eyrie_runtime::{Signature, Tensor, Value};
 
 use crate::error::contain;
@@ -45,9 +45,13 @@ impl Reference {
     }
 
     fn run(&self, position: usize, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
-        contain(|| {
-            interpret::run(&self.module.functions[position], inputs).map_err(Error::from_graph)
-        })
+        let function = &self.module.functions[position];
+        let inputs: Vec<_> = inputs.iter().map(Tensor::to_parts).collect();
+        let mut results = contain(|| interpret::run(function, &inputs).map_err(Error::from_graph))?;
+        for (&n, _) in function.output_roles.iter().filter(|(_, role)| **role == Role::Complex) {
+            results[n] = results[n].to_complex().expect("the parts were verified");
+        }
+        Ok(results)
     }
 }
 

@@ -41,7 +41,7 @@ fn errors_have_a_kind_and_a_phase() {
 #[test]
 fn broken_ir_is_a_bug_and_not_the_users_fault() {
     let function = eyrie_graph::Function { input_names: vec!["x".into()], ..Default::default() };
-    let model = Model::from_graph(eyrie_graph::Module { functions: vec![function] });
+    let model = Model::from_graph(eyrie_graph::Module::from(function));
     let error = model.compile(&Options::default()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Internal);
     assert!(error.to_string().starts_with("a bug in eyrie, in the input phase: "), "{error}");
@@ -53,7 +53,7 @@ fn a_result_too_large_for_the_interpreter_is_out_of_memory() {
     let x = b.input("x", eyrie_graph::Type::new(eyrie_runtime::ElementType::F32, [0_usize; 0]));
     let y = b.map(&[(1_usize << 47).into()], |e, _| e.load(x, &[])).unwrap();
     b.output("y", y);
-    let model = Model::from_graph(eyrie_graph::Module { functions: vec![b.finish()] });
+    let model = Model::from_graph(eyrie_graph::Module::from(b.finish()));
     let x = Tensor::from_slice(&[], &[1.0_f32]).unwrap();
     let error = model.reference(&Options::default()).unwrap().call("main", &[x]).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}");

@@ -12,7 +12,7 @@ const SIZES: &[[usize; 3]] =
 fn model(text: &str, [a, b, c]: [&str; 3]) -> (Function, Model) {
     let text = text.replace('A', a).replace('B', b).replace('C', c);
     let function: Function = text.parse().unwrap();
-    (function.clone(), Model::from_graph(Module { functions: vec![function] }))
+    (function.clone(), Model::from_graph(Module::from(function)))
 }
 
 fn sessions(model: &Model) -> [Session; 3] {

@@ -15,7 +15,7 @@ pub use stage::Stage;
 pub fn form_dispatches(function: &mut Function) {
     let mut constants = EntitySet::new();
     function.body.walk(&mut |op| {
-        if let OpKind::Constant(_) = op.kind {
+        if let OpKind::Constant(_) | OpKind::Weight(_) = op.kind {
             constants.insert(op.results[0]);
         }
     });

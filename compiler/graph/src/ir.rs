@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use eyrie_types::{ElementType, Literal, Tensor};
 
-use crate::{Atom, Body, If, Node, Ordered, Role, ScalarOp, Size, Source, Symbol, While};
+use crate::{
+    Atom, Body, Global, If, Node, Ordered, Role, ScalarOp, Size, Source, Symbol, Weight, While,
+};
 
 /// A tensor, defined once in its function.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,6 +27,9 @@ pub struct Type {
 /// What one model becomes.
 #[derive(Clone, Debug, Default)]
 pub struct Module {
+    pub globals: Vec<Global>,
+    /// Run in order when a session starts. Their only inputs and outputs are globals.
+    pub initializers: Vec<Function>,
     pub functions: Vec<Function>,
 }
 
@@ -39,7 +44,7 @@ pub struct Function {
     pub input_names: Vec<String>,
     /// One for each of the body's results.
     pub output_names: Vec<String>,
-    /// The inputs, by position, that are parts of a sequence or an optional.
+    /// The inputs, by position, that are not plain tensors.
     pub input_roles: BTreeMap<usize, Role>,
     pub output_roles: BTreeMap<usize, Role>,
     pub values: Values,
@@ -66,6 +71,7 @@ pub struct Op {
 #[derive(Clone, Debug)]
 pub enum OpKind {
     Constant(Tensor),
+    Weight(Weight),
     Structured(Structured),
     /// A scatter, a scan or a sort.
     Ordered(Ordered),
@@ -86,6 +92,7 @@ pub enum OpKind {
         base: Value,
         rows: Value,
     },
+    Extend(Extend),
     If(Box<If>),
     While(Box<While>),
     /// A call of a function that the host program supplies.
@@ -121,6 +128,18 @@ pub struct Reduction {
     /// Whether elements may be combined in any order and grouping, and a product may be fused
     /// into a sum. If so `init` is the combiner's identity. If not, the order is row-major.
     pub reorder: bool,
+}
+
+/// The input `base` and then `rows` along `axis`, with room to spare: the result's size there is
+/// `capacity`, which the host chooses. The result must be an output, and the caller gets the part
+/// that is filled. If that comes back as `base`, only `rows` are written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Extend {
+    pub base: Value,
+    pub rows: Value,
+    pub axis: usize,
+    /// It has a value from the start of the call.
+    pub capacity: Symbol,
 }
 
 /// A relation between two sizes that could not be proved when compiling.
@@ -202,7 +221,7 @@ impl Op {
     /// The values that the operation reads, in its blocks too, each once, in order of first use.
     pub fn operands(&self) -> Vec<Value> {
         let mut operands = match &self.kind {
-            OpKind::Constant(_) | OpKind::Check(_) => Vec::new(),
+            OpKind::Constant(_) | OpKind::Weight(_) | OpKind::Check(_) => Vec::new(),
             OpKind::Reshape(tensor) | OpKind::Bind { tensor, .. } => vec![*tensor],
             OpKind::Structured(op) => op.body.loads().map(|load| load.tensor).collect(),
             OpKind::Ordered(op) => op.operands.clone(),
@@ -211,7 +230,9 @@ impl Op {
                 ops.iter().flat_map(Op::operands).filter(|value| !inside(value)).collect()
             }
             OpKind::Launch(Launch { inputs, .. }) | OpKind::Extern { inputs, .. } => inputs.clone(),
-            OpKind::Append { base, rows } => vec![*base, *rows],
+            OpKind::Append { base, rows } | OpKind::Extend(Extend { base, rows, .. }) => {
+                vec![*base, *rows]
+            }
             OpKind::If(_) => Vec::new(),
             OpKind::While(op) => op.initial.clone(),
         };
@@ -224,7 +245,7 @@ impl Op {
     /// Makes the operation read `replace(v)` wherever it read `v`.
     pub fn replace_operands(&mut self, replace: &dyn Fn(Value) -> Value) {
         match &mut self.kind {
-            OpKind::Constant(_) | OpKind::Check(_) => {}
+            OpKind::Constant(_) | OpKind::Weight(_) | OpKind::Check(_) => {}
             OpKind::Reshape(tensor) | OpKind::Bind { tensor, .. } => *tensor = replace(*tensor),
             OpKind::Structured(op) => {
                 for (node, _) in op.body.nodes.values_mut() {
@@ -240,7 +261,9 @@ impl Op {
             OpKind::Launch(Launch { inputs, .. }) | OpKind::Extern { inputs, .. } => {
                 inputs.iter_mut().for_each(|v| *v = replace(*v));
             }
-            OpKind::Append { base, rows } => (*base, *rows) = (replace(*base), replace(*rows)),
+            OpKind::Append { base, rows } | OpKind::Extend(Extend { base, rows, .. }) => {
+                (*base, *rows) = (replace(*base), replace(*rows))
+            }
             OpKind::If(_) => {}
             OpKind::While(op) => op.initial.iter_mut().for_each(|v| *v = replace(*v)),
         }

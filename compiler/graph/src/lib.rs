@@ -7,6 +7,7 @@ pub mod body;
 pub mod build;
 mod control;
 mod error;
+mod global;
 pub mod interpret;
 pub mod ir;
 mod ordered;
@@ -23,12 +24,13 @@ pub use control::{If, Measure, While};
 pub use error::{Error, Result};
 pub use eyrie_types::container::Role;
 pub use eyrie_types::{ElementType, Literal, Tensor};
+pub use global::{Global, Initial, Parameter, Weight};
 pub use ir::{
-    Block, Check, Dispatch, Function, Launch, Module, Op, OpKind, Reduction, Relation, Structured,
-    Type, Value, Values, Workgroups,
+    Block, Check, Dispatch, Extend, Function, Launch, Module, Op, OpKind, Reduction, Relation,
+    Structured, Type, Value, Values, Workgroups,
 };
 pub use ordered::{Ordered, Procedure};
 pub use scalar::ScalarOp;
 pub use size::{Atom, Size, Symbol, Term};
 pub use source::{Origin, Source};
-pub use verify::verify;
+pub use verify::{verify, verify_module};

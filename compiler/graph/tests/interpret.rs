@@ -172,9 +172,7 @@ fn float_operations_at_their_edges() {
 
 #[test]
 fn every_operation_is_defined_on_every_type_that_it_accepts() {
-    for (&op, &ty) in
-        ScalarOp::ALL.iter().flat_map(|op| ElementType::ALL.iter().map(move |t| (op, t)))
-    {
+    for (&op, ty) in ScalarOp::ALL.iter().flat_map(|op| ElementType::real().map(move |t| (op, t))) {
         let result = op.result_type(&[ty]).unwrap_or(ty);
         if op.accepts(&vec![ty; op.arity()], result) {
             let ends = [Literal::lowest(ty), Literal::zero(ty), Literal::highest(ty)];

@@ -52,7 +52,7 @@ fn damaged_text_never_panics() {
 #[test]
 fn constants_of_every_type_keep_their_bits_and_long_ones_are_elided() {
     let mut random = fastrand::Rng::with_seed(0);
-    for &ty in ElementType::ALL {
+    for ty in ElementType::real() {
         let elements = (0..300).map(|_| Literal::from_bits(ty, random.u64(..)));
         let tensor = Tensor::from_literals(ty, &[300], elements).unwrap();
         let mut builder = Builder::new("main");

@@ -57,7 +57,7 @@ pub fn lower(model: &proto::Model, storage: &Storage, options: &Options) -> Resu
         b.set_source(Source::new("output", &output.name));
         signature::declare_output(&mut b, output, item)?;
     }
-    Ok(Module { functions: vec![b.finish_pruned()] })
+    Ok(Module::from(b.finish_pruned()))
 }
 
 /// The model's own function that `node` calls, unless the importer has that operator.

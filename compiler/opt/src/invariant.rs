@@ -27,7 +27,7 @@ fn take_invariants(repeat: &mut While, values: &Values) -> Vec<Op> {
         let steady =
             |size: &Size| !size.any(&|a| matches!(a, Atom::Symbol(s) if symbols.contains(s)));
         let movable = match &op.kind {
-            OpKind::Constant(_) => true,
+            OpKind::Constant(_) | OpKind::Weight(_) => true,
             OpKind::Reshape(_) | OpKind::Append { .. } => {
                 !is_guarded && values[op.results[0]].shape.iter().all(steady)
             }

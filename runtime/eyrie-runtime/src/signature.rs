@@ -41,6 +41,7 @@ mod unnested {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TensorSpec {
     name: String,
+    #[serde(with = "coded")]
     element: ElementType,
     shape: Vec<Dim>,
     is_sequence: bool,
@@ -68,7 +69,7 @@ impl Signature {
     /// The signature in which flags and tables are parts of optionals and sequences.
     #[doc(hidden)]
     pub fn grouped(self, inputs: &BTreeMap<usize, Role>, outputs: &BTreeMap<usize, Role>) -> Self {
-        if inputs.is_empty() && outputs.is_empty() {
+        if !inputs.values().chain(outputs.values()).any(|r| matches!(r, Role::Flag | Role::Table)) {
             return self;
         }
         let (inputs, outputs) = (group(&self.inputs, inputs), group(&self.outputs, outputs));
@@ -193,7 +194,7 @@ fn group(tensors: &[TensorSpec], roles: &BTreeMap<usize, Role>) -> Vec<TensorSpe
         match roles.get(&position) {
             Some(Role::Flag) => is_optional = true,
             Some(Role::Table) => is_sequence = true,
-            None => {
+            _ => {
                 let shape = if is_sequence { Vec::new() } else { spec.shape.clone() };
                 specs.push(TensorSpec { shape, is_sequence, is_optional, ..spec.clone() });
                 (is_sequence, is_optional) = (false, false);
@@ -211,4 +212,19 @@ pub(crate) fn quoted<'a>(names: impl Iterator<Item = &'a str>) -> String {
 
 fn join(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
+}
+
+/// Stores an element type as its code.
+mod coded {
+    use eyrie_types::ElementType;
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(ty: &ElementType, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_u8(ty.code())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<ElementType, D::Error> {
+        ElementType::from_code(u8::deserialize(from)?).ok_or_else(|| Error::custom("no such type"))
+    }
 }

@@ -6,6 +6,8 @@
 use eyrie_types::ElementType;
 use serde::{Deserialize, Serialize};
 
+use crate::coded;
+
 /// The size of the register file. A kernel touches only as much as it uses.
 pub const REGISTER_BYTES: usize = 1 << 20;
 
@@ -87,6 +89,7 @@ pub enum Instruction {
     /// An operation on each lane. `ty` is that of the last operand that it takes.
     Apply {
         op: Operation,
+        #[serde(with = "coded")]
         ty: ElementType,
         lanes: u16,
         to: Register,
@@ -135,7 +138,7 @@ pub enum Operation {
     Copy,
     /// A scalar into one group of lanes.
     Splat,
-    Cast(ElementType),
+    Cast(#[serde(with = "coded")] ElementType),
     Select,
     Add,
     Sub,
@@ -226,6 +229,7 @@ pub enum Mask {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Product {
     /// Those of `lhs`, `rhs` and `out`.
+    #[serde(with = "coded::each")]
     pub types: [ElementType; 3],
     /// Each matrix is a view, and the elements from one row (one panel, for `rhs`) to the next.
     pub out: [Register; 2],

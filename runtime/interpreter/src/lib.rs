@@ -4,6 +4,7 @@
 //! through [`Memory`], which checks every access.
 
 pub mod bytecode;
+mod coded;
 mod lanewise;
 mod load;
 mod machine;

@@ -1,5 +1,6 @@
 //! Byte storage: owned and aligned for vectors, or shared with whatever keeps it alive.
 
+use std::any::Any;
 use std::fmt;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
@@ -53,20 +54,48 @@ impl AsRef<[u8]> for AlignedBytes {
 /// Immutable bytes that are cheap to clone: part of a mapped file, say. They may be unaligned.
 #[derive(Clone)]
 pub struct Bytes {
-    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    owner: Arc<dyn Owner>,
     range: Range<usize>,
 }
+
+trait Owner: AsRef<[u8]> + Any + Send + Sync {}
+
+impl<T: AsRef<[u8]> + Any + Send + Sync> Owner for T {}
 
 impl Bytes {
     /// All the bytes of `owner`, which lives as long as any slice of them.
     pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        let range = 0..owner.as_ref().len();
-        Self { owner: Arc::new(owner), range }
+        let len = owner.as_ref().len();
+        Self::deferred(owner, len)
+    }
+
+    /// The first `len` bytes of `owner`, which is not asked for them until they are read.
+    #[doc(hidden)]
+    pub fn deferred(owner: impl AsRef<[u8]> + Send + Sync + 'static, len: usize) -> Self {
+        Self { owner: Arc::new(owner), range: 0..len }
+    }
+
+    /// The owner, if it is a `T` and these bytes start where its own do.
+    #[doc(hidden)]
+    pub fn owner<T: Any>(&self) -> Option<&T> {
+        (&*self.owner as &dyn Any).downcast_ref().filter(|_| self.range.start == 0)
+    }
+
+    /// How many bytes there are.
+    pub fn len(&self) -> usize {
+        self.range.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.range.is_empty()
     }
 
     /// The part at `range`, or `None` if that is out of bounds.
     pub fn slice(&self, range: Range<usize>) -> Option<Self> {
-        self.get(range.clone())?;
+        if range.start > range.end || range.end > self.len() {
+            return None;
+        }
         let range = self.range.start + range.start..self.range.start + range.end;
         Some(Self { owner: self.owner.clone(), range })
     }

@@ -15,11 +15,15 @@ pub const SIZES: usize = 2;
 /// The length of a table's row.
 pub const COLUMNS: usize = SIZES + MOST_AXES;
 
-/// What an input or an output is, if it only describes the one after it.
+/// What an input or an output is, if it is not a plain tensor of the caller's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// An optional's flag, a `bool` with no axes.
+    /// An optional's flag, a `bool` with no axes. It describes the one after it.
     Flag,
-    /// A sequence's table.
+    /// A sequence's table. It describes the one after it.
     Table,
+    /// A complex tensor's parts: `f32` or `f64`, with a last axis of 2.
+    Complex,
+    /// The value of the global of its name, before or after the call. These come last.
+    State,
 }

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 /// The kind of number that an element is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -16,6 +14,8 @@ pub enum Category {
     Unsigned,
     /// A binary floating-point number.
     Float,
+    /// Two floats: the real part, then the imaginary one.
+    Complex,
 }
 
 macro_rules! element_types {
@@ -24,7 +24,7 @@ macro_rules! element_types {
         ///
         /// A type of fewer than 8 bits takes a whole byte in a tensor. Such an integer is
         /// extended to the byte (`i4` −1 is `0xFF`), and such a float sits in the low bits.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
         pub enum ElementType {
             $(#[doc = concat!("`", $name, "`")] $variant,)*
@@ -77,6 +77,13 @@ element_types! {
     F8E5M2Fnuz "f8E5M2FNUZ" Float 8,
     F8E8M0Fnu "f8E8M0FNU" Float 8,
     F4E2M1Fn "f4E2M1FN" Float 4,
+    F8E3M4 "f8E3M4" Float 8,
+    F8E4M3 "f8E4M3" Float 8,
+    F8E4M3B11Fnuz "f8E4M3B11FNUZ" Float 8,
+    F6E2M3Fn "f6E2M3FN" Float 6,
+    F6E3M2Fn "f6E3M2FN" Float 6,
+    ComplexF32 "complex<f32>" Complex 64,
+    ComplexF64 "complex<f64>" Complex 128,
 }
 
 impl ElementType {
@@ -85,12 +92,53 @@ impl ElementType {
         Self::ALL.iter().copied().find(|ty| ty.name() == name)
     }
 
+    /// Every type but the complex ones: those that a graph computes with.
+    #[doc(hidden)]
+    pub fn real() -> impl Iterator<Item = Self> + Clone {
+        Self::ALL.iter().copied().filter(|ty| !ty.is_complex())
+    }
+
+    /// The number that a module stores for this type.
+    #[doc(hidden)]
+    pub const fn code(self) -> u8 {
+        self as u8
+    }
+
+    /// The type with this [code](Self::code).
+    #[doc(hidden)]
+    pub fn from_code(code: impl TryInto<usize>) -> Option<Self> {
+        Self::ALL.get(code.try_into().ok()?).copied()
+    }
+
+    /// The type of a complex type's two parts. Any other type is its own.
+    pub const fn part(self) -> Self {
+        match self {
+            Self::ComplexF32 => Self::F32,
+            Self::ComplexF64 => Self::F64,
+            real => real,
+        }
+    }
+
+    /// The complex type whose parts have this type, if there is one.
+    pub const fn complex(self) -> Option<Self> {
+        match self {
+            Self::F32 => Some(Self::ComplexF32),
+            Self::F64 => Some(Self::ComplexF64),
+            _ => None,
+        }
+    }
+
+    /// Whether this is a complex type.
+    pub const fn is_complex(self) -> bool {
+        matches!(self.category(), Category::Complex)
+    }
+
     /// How many bytes an element takes in a tensor.
     pub const fn bytes(self) -> usize {
         self.bits().div_ceil(8) as usize
     }
 
-    /// Whether this is a floating-point type.
+    /// Whether this is a real floating-point type.
     pub const fn is_float(self) -> bool {
         matches!(self.category(), Category::Float)
     }
@@ -112,19 +160,26 @@ impl fmt::Display for ElementType {
     }
 }
 
-/// A Rust type whose values are laid out as the elements of a tensor.
-pub trait Element: bytemuck::NoUninit + bytemuck::CheckedBitPattern + Send + Sync {
+/// A Rust type whose values are laid out as the elements of a tensor. `[f32; 2]` and `[f64; 2]` are
+/// the complex types. Only eyrie implements it.
+pub trait Element: sealed::Plain + Send + Sync {
     /// The element type that it stands for.
     const TYPE: ElementType;
 }
 
+mod sealed {
+    pub trait Plain: bytemuck::NoUninit + bytemuck::CheckedBitPattern {}
+}
+
 macro_rules! elements {
-    ($($rust:ty => $variant:ident),*) => {
-        $(impl Element for $rust { const TYPE: ElementType = ElementType::$variant; })*
-    };
+    ($($rust:ty => $variant:ident),*) => {$(
+        impl sealed::Plain for $rust {}
+        impl Element for $rust { const TYPE: ElementType = ElementType::$variant; }
+    )*};
 }
 
 elements! {
     bool => Bool, i8 => I8, i16 => I16, i32 => I32, i64 => I64, u8 => U8, u16 => U16, u32 => U32,
-    u64 => U64, half::f16 => F16, half::bf16 => Bf16, f32 => F32, f64 => F64
+    u64 => U64, half::f16 => F16, half::bf16 => Bf16, f32 => F32, f64 => F64,
+    [f32; 2] => ComplexF32, [f64; 2] => ComplexF64
 }

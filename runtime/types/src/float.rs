@@ -42,6 +42,11 @@ impl FloatFormat {
             ElementType::F8E5M2Fnuz => (5, 2, 16, Specials::NanIsNegativeZero),
             ElementType::F8E8M0Fnu => (8, 0, 127, Specials::NanIsAllOnes),
             ElementType::F4E2M1Fn => (2, 1, 1, Specials::None),
+            ElementType::F8E3M4 => (3, 4, 3, Specials::Ieee),
+            ElementType::F8E4M3 => (4, 3, 7, Specials::Ieee),
+            ElementType::F8E4M3B11Fnuz => (4, 3, 11, Specials::NanIsNegativeZero),
+            ElementType::F6E2M3Fn => (2, 3, 1, Specials::None),
+            ElementType::F6E3M2Fn => (3, 2, 3, Specials::None),
             _ => return None,
         };
         Some(Self { exponent, mantissa, bias, specials })
@@ -165,7 +170,9 @@ mod tests {
     fn the_largest_values_are_the_specified_ones() {
         use ElementType::*;
         let expected = [(F8E4M3Fn, 448.0), (F8E4M3Fnuz, 240.0), (F8E5M2, 57344.0), (F4E2M1Fn, 6.0)];
-        for (ty, largest) in expected {
+        let mlir = [(F8E3M4, 15.5), (F8E4M3, 240.0), (F8E4M3B11Fnuz, 30.0)];
+        let six_bits = [(F6E2M3Fn, 7.5), (F6E3M2Fn, 28.0)];
+        for (ty, largest) in expected.into_iter().chain(mlir).chain(six_bits) {
             let format = FloatFormat::of(ty).unwrap();
             assert_eq!(format.decode(format.largest()), largest);
         }

@@ -1,10 +1,10 @@
-//! One element, of any type.
+//! One element, of any real type.
 
 use std::fmt;
 
 use crate::{AlignedBytes, Bytes, Category, ElementType, FloatFormat, Tensor, TensorError};
 
-/// One element of any type. Two are equal if their bits are, so NaN equals itself.
+/// One element of any real type. Two are equal if their bits are, so NaN equals itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Literal {
     ty: ElementType,
@@ -126,7 +126,8 @@ impl fmt::Display for Literal {
 }
 
 impl Tensor {
-    /// A tensor of `values` in row-major order, each of which has the type `element`.
+    /// A tensor of `values` in row-major order, each of which has the type `element`. Here and
+    /// in what follows, a complex element is two literals.
     pub fn from_literals(
         element: ElementType,
         shape: &[usize],
@@ -134,10 +135,10 @@ impl Tensor {
     ) -> Result<Self, TensorError> {
         let mut bytes = Vec::new();
         for value in values {
-            if value.ty != element {
-                return Err(TensorError::Type { expected: element, actual: value.ty });
+            if value.ty != element.part() {
+                return Err(TensorError::Type { expected: element.part(), actual: value.ty });
             }
-            bytes.extend_from_slice(&value.bits.to_le_bytes()[..element.bytes()]);
+            bytes.extend_from_slice(&value.bits.to_le_bytes()[..value.ty.bytes()]);
         }
         let data = AlignedBytes::copy_of(&bytes).ok_or(TensorError::OutOfMemory(bytes.len()))?;
         Self::new(element, shape, Bytes::new(data))
@@ -145,13 +146,13 @@ impl Tensor {
 
     /// The element at a row-major position, if there is one.
     pub fn literal(&self, position: usize) -> Option<Literal> {
-        let ty = self.element_type();
+        let ty = self.element_type().part();
         self.bytes().chunks_exact(ty.bytes()).nth(position).map(|bytes| read(ty, bytes))
     }
 
     /// Every element, in row-major order.
     pub fn literals(&self) -> impl ExactSizeIterator<Item = Literal> + Clone + '_ {
-        let ty = self.element_type();
+        let ty = self.element_type().part();
         self.bytes().chunks_exact(ty.bytes()).map(move |bytes| read(ty, bytes))
     }
 }

@@ -10,9 +10,9 @@ use crate::{AlignedBytes, Bytes, Category, ElementType, Tensor, TensorError};
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// The element types that NumPy has.
-const TYPES: [ElementType; 12] = {
+const TYPES: [ElementType; 14] = {
     use ElementType::*;
-    [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64]
+    [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64, ComplexF32, ComplexF64]
 };
 
 /// NumPy's own limit. With [`MOST_BRACKETS`], it bounds the header parser's time and stack.
@@ -28,7 +28,9 @@ pub enum Error {
     Header(String),
     #[error("the .npy file is truncated: {needed} bytes are needed, and {left} are left")]
     Truncated { needed: usize, left: usize },
-    #[error("the array holds {0}; only booleans, integers and floats are supported")]
+    #[error(
+        "the array holds {0}; only booleans, integers, floats and complex numbers are supported"
+    )]
     Unsupported(String),
     #[error(transparent)]
     Tensor(#[from] TensorError),
@@ -59,7 +61,7 @@ pub fn read(bytes: &mut &[u8]) -> Result<Tensor, Error> {
         transpose(stored, &shape, element.bytes(), &mut data);
     }
     if ty.endianness() == Endianness::Big {
-        data.chunks_exact_mut(element.bytes()).for_each(<[u8]>::reverse);
+        data.chunks_exact_mut(element.part().bytes()).for_each(<[u8]>::reverse);
     }
     if element == ElementType::Bool {
         data.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
@@ -90,6 +92,7 @@ fn type_char(element: ElementType) -> TypeChar {
         Category::Signed => TypeChar::Int,
         Category::Unsigned => TypeChar::Uint,
         Category::Float => TypeChar::Float,
+        Category::Complex => TypeChar::Complex,
     }
 }
 

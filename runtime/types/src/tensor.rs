@@ -100,6 +100,20 @@ impl Tensor {
         bytemuck::checked::try_cast_slice(&self.data).map_err(|_| TensorError::Layout(T::TYPE))
     }
 
+    /// A complex tensor as a real one with a last axis of 2. Any other stays as it is.
+    #[doc(hidden)]
+    pub fn to_parts(&self) -> Self {
+        let shape = self.shape.iter().copied().chain(self.element.is_complex().then_some(2));
+        Self { element: self.element.part(), shape: shape.collect(), data: self.data.clone() }
+    }
+
+    /// The complex tensor whose [parts](Self::to_parts) these are, if they can be.
+    #[doc(hidden)]
+    pub fn to_complex(&self) -> Option<Self> {
+        let (element, shape) = (self.element.complex()?, self.shape.strip_suffix(&[2])?.to_vec());
+        Some(Self { element, shape, data: self.data.clone() })
+    }
+
     /// The same elements with another shape.
     pub fn reshape(&self, shape: &[usize]) -> Result<Self, TensorError> {
         Self::new(self.element, shape, self.data.clone())

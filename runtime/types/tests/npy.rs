@@ -42,8 +42,8 @@ fn appended_arrays_of_every_type_read_back_in_order() {
     let mut tensors = Vec::new();
     for &element in ElementType::ALL.iter().filter(|&&element| npy::supports(element)) {
         for shape in [&[][..], &[3], &[2, 0], &[2, 1, 3]] {
-            let values = (0..shape.iter().product::<usize>() as i128).map(|n| n - 2);
-            let values = values.map(|n| Literal::from_int(element, n));
+            let count = Tensor::byte_len(element, shape).unwrap() / element.part().bytes();
+            let values = (0..count as i128).map(|n| Literal::from_int(element.part(), n - 2));
             tensors.push(Tensor::from_literals(element, shape, values).unwrap());
         }
     }
@@ -68,7 +68,7 @@ fn what_cannot_be_a_tensor_is_refused_with_the_cause() {
     for (descr, shape, cause) in [
         ("'<U3'", "(1,)", "'<U3'"),
         ("'|O'", "(1,)", "'|O'"),
-        ("'<c8'", "(1,)", "'<c8'"),
+        ("'<c32'", "(1,)", "'<c32'"),
         ("[('a', '<f4')]", "(1,)", "records"),
         (&nested, "(1,)", "records"),
         ("'<f4'", "(-1,)", "negative"),

@@ -13,7 +13,7 @@ const TOLERANCE: f64 = 1e-5;
 pub fn flow(text: &str, sizes: &[i64]) -> String {
     let mut random = Rng::with_seed(0);
     let function = with_weights(text.parse().unwrap(), &mut random);
-    let model = Model::from_graph(Module { functions: vec![function.clone()] });
+    let model = Model::from_graph(Module::from(function.clone()));
     let tuned = |target| Options::default().tune_for(Some(target));
     let modules = [tuned(Target::X86_64V3), tuned(Target::X86_64V4), portable()]
         .map(|options| model.compile(&options).unwrap().to_module().unwrap());
@@ -40,7 +40,7 @@ pub fn portable() -> Options {
 /// The model of a graph, with weights as in [`flow`].
 pub fn model(text: &str) -> Model {
     let function = with_weights(text.parse().unwrap(), &mut Rng::with_seed(0));
-    Model::from_graph(Module { functions: vec![function] })
+    Model::from_graph(Module::from(function))
 }
 
 /// The header of each dispatch: `stages [2, 1] sharing 1`.

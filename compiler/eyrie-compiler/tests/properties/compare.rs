@@ -54,7 +54,7 @@ fn compare(
     arithmetic: Arithmetic,
 ) -> std::result::Result<(), String> {
     let expected: Vec<_> = calls.iter().map(|inputs| interpret::run(function, inputs)).collect();
-    let model = Model::from_graph(Module { functions: vec![function.clone()] });
+    let model = Model::from_graph(Module::from(function.clone()));
     for tuning in [Target::X86_64V3, Target::X86_64V4, Target::Portable] {
         let target = if tuning == Target::Portable { tuning } else { Target::Host };
         let compiled = model.compile(&Options::default().target(target).tune_for(Some(tuning)));

@@ -67,8 +67,20 @@ impl Builder {
         if let Some(holds) = self.settled(condition) {
             return arm(self, holds);
         }
-        let mut build = |holds| self.block(|b, _| arm(b, holds));
-        let branches = [build(true)?, build(false)?].map(|(b, results)| Block { results, ..b });
+        let before = self.state.current.clone();
+        let mut stored = BTreeSet::new();
+        let mut build = |holds| {
+            let built = self.block(|b, _| arm(b, holds));
+            stored.extend(self.stored_since(&before));
+            let state = std::mem::replace(&mut self.state.current, before.clone());
+            built.map(|(block, results)| (Block { results, ..block }, state))
+        };
+        let arms = [build(true)?, build(false)?];
+        // The globals that either arm stores to are further results.
+        let branches = arms.map(|(mut block, state)| {
+            block.results.extend(stored.iter().map(|&variable| state[variable]));
+            block
+        });
         let [yes, no] = [&branches[0].results, &branches[1].results];
         self.check_alike(yes, no, UNLIKE_BRANCHES)?;
         let (mut types, mut result_sizes) = (Vec::new(), Vec::new());
@@ -79,7 +91,11 @@ impl Builder {
             types.push(Type::new(self.element(yes), shape));
         }
         let op = If { condition: self.resolve(condition), branches, result_sizes };
-        Ok(self.push_measuring(op.result_sizes.clone(), OpKind::If(Box::new(op)), types))
+        let mut results =
+            self.push_measuring(op.result_sizes.clone(), OpKind::If(Box::new(op)), types);
+        let state = results.split_off(results.len() - stored.len());
+        stored.into_iter().zip(state).for_each(|(n, value)| self.state.current[n] = value);
+        Ok(results)
     }
 
     /// Whether `condition` holds, if that does not wait for run time.
@@ -100,10 +116,30 @@ impl Builder {
         let mut varying: BTreeSet<_> =
             start.growing.iter().map(|&position| (position, 0)).collect();
         let mut first_error = None;
+        // The globals that the body turns out to store to are carried after the caller's values.
+        let (own, before) = (start.initial.len(), self.state.current.clone());
+        let (mut start, mut stored) = (start.clone(), Vec::<usize>::new());
         loop {
-            match self.attempt(start, &varying, &mut body) {
+            let mut found = Vec::new();
+            let attempt = self.attempt(&start, &varying, &mut |b, trip, carried| {
+                stored.iter().zip(&carried[own..]).for_each(|(&n, &v)| b.state.current[n] = v);
+                let mut end = body(b, trip, &carried[..own])?;
+                found = b.stored_since(&before);
+                end.carried.extend(stored.iter().map(|&n| b.state.current[n]));
+                Ok(end)
+            });
+            self.state.current.clone_from(&before);
+            found.retain(|variable| !stored.contains(variable));
+            match attempt {
+                Ok(_) if !found.is_empty() => {
+                    start.initial.extend(found.iter().map(|&variable| before[variable]));
+                    stored.extend(found);
+                }
                 Ok(attempt) if attempt.unsteady.is_empty() => {
-                    return self.finish_loop(start, attempt, &varying);
+                    let mut results = self.finish_loop(&start, attempt, &varying)?;
+                    let state = stored.iter().zip(results.drain(own..own + stored.len()));
+                    state.for_each(|(&n, value)| self.state.current[n] = value);
+                    return Ok(results);
                 }
                 Ok(attempt) => varying.extend(attempt.unsteady),
                 // What is impossible at the first sizes may lie in a branch that waits for others.

@@ -56,7 +56,7 @@ impl Builder {
     pub(super) fn is_closed(&self, op: &Op) -> bool {
         let fixed = |size: &Size| !size.any(&|atom| matches!(atom, Atom::Symbol(_)));
         op.blocks().is_empty()
-            && !matches!(op.kind, OpKind::Extern { .. })
+            && !matches!(op.kind, OpKind::Extern { .. } | OpKind::Weight(_))
             && op.operands().iter().all(|operand| self.constants.contains(operand))
             && op.results.iter().all(|&result| self.ty(result).shape.iter().all(fixed))
             && op

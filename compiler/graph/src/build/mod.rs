@@ -14,6 +14,7 @@ mod layout;
 mod list;
 mod ordered;
 mod scope;
+mod state;
 mod track;
 mod unify;
 
@@ -49,6 +50,7 @@ pub struct Builder {
     symbols: unify::Symbols,
     broadcasts: broadcast::Broadcasts,
     tracked: track::Tracked,
+    state: state::State,
 }
 
 impl Builder {
@@ -58,6 +60,7 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> Function {
+        self.add_state_ports();
         self.apply_equalities();
         self.function
     }
@@ -108,12 +111,12 @@ impl Builder {
         self.function.body.results.push(value);
     }
 
-    /// Makes the next input the flag or the table of the one after it.
+    /// Gives the next input a role.
     pub fn mark_input(&mut self, role: Role) {
         self.function.input_roles.insert(self.function.input_names.len(), role);
     }
 
-    /// Makes the next output the flag or the table of the one after it.
+    /// Gives the next output a role.
     pub fn mark_output(&mut self, role: Role) {
         self.function.output_roles.insert(self.function.output_names.len(), role);
     }

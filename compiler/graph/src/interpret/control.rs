@@ -32,13 +32,19 @@ impl Frame<'_> {
         Ok(carried)
     }
 
-    pub(super) fn append(&self, base: Value, rows: Value) -> Unlocated<Tensor> {
-        let (base, rows) = (&self.tensors[&base], &self.tensors[&rows]);
-        assert_eq!(base.shape()[1..], rows.shape()[1..], "appended rows must fit their base");
-        let mut shape = base.shape().to_vec();
-        shape[0] += rows.shape()[0];
-        let bytes = Bytes::new([&base.bytes()[..], &rows.bytes()[..]].concat());
-        Tensor::new(base.element_type(), &shape, bytes).map_err(|error| error.to_string())
+    pub(super) fn join(&self, base: Value, rows: Value, axis: usize) -> Unlocated<Tensor> {
+        let parts = [&self.tensors[&base], &self.tensors[&rows]];
+        let mut shape = parts[1].shape().to_vec();
+        shape[axis] = parts[0].shape()[axis];
+        assert_eq!(shape, parts[0].shape(), "joined rows must fit their base");
+        shape[axis] += parts[1].shape()[axis];
+        let (runs, mut bytes) = (shape[..axis].iter().product(), Vec::new());
+        for run in 0..runs {
+            for part in parts.map(Tensor::bytes) {
+                bytes.extend_from_slice(&part[run * (part.len() / runs)..][..part.len() / runs]);
+            }
+        }
+        Tensor::new(parts[0].element_type(), &shape, Bytes::new(bytes)).map_err(|e| e.to_string())
     }
 
     fn measure(&mut self, measures: &[Measure], tensors: &[Tensor]) -> Unlocated<()> {

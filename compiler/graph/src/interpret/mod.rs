@@ -14,7 +14,7 @@ use index::Symbols;
 pub use scalar::apply;
 
 use crate::{
-    Block, Check, Error, Function, Op, OpKind, Result, Source, Tensor, Type, Value, Values,
+    Block, Check, Error, Function, Op, OpKind, Result, Source, Tensor, Type, Value, Values, Weight,
 };
 
 /// Calls `function`, which must be in a phase before `executables`.
@@ -23,7 +23,16 @@ use crate::{
 ///
 /// If a load is out of bounds, which is a bug in whatever made the function.
 pub fn run(function: &Function, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
-    let mut frame = Frame::new(&function.values);
+    run_with_weights(function, inputs, &|_| None)
+}
+
+/// As [`run`], for a function that has weights.
+pub fn run_with_weights(
+    function: &Function,
+    inputs: &[Tensor],
+    weights: &dyn Fn(&Weight) -> Option<Tensor>,
+) -> Result<Vec<Tensor>> {
+    let mut frame = Frame { weights, ..Frame::new(&function.values) };
     frame.accept(function, inputs).map_err(|message| Error::new(&Source::default(), message))?;
     frame.block(&function.body)
 }
@@ -45,11 +54,12 @@ struct Frame<'a> {
     values: &'a Values,
     symbols: Symbols,
     tensors: HashMap<Value, Tensor>,
+    weights: &'a dyn Fn(&Weight) -> Option<Tensor>,
 }
 
 impl<'a> Frame<'a> {
     fn new(values: &'a Values) -> Self {
-        Self { values, symbols: Symbols::default(), tensors: HashMap::new() }
+        Self { values, symbols: Symbols::default(), tensors: HashMap::new(), weights: &|_| None }
     }
 
     fn get_all(&self, values: &[Value]) -> Vec<Tensor> {
@@ -121,6 +131,10 @@ impl<'a> Frame<'a> {
         let located = |message: String| Error::new(&op.source, message);
         let results = match &op.kind {
             OpKind::Constant(tensor) => vec![tensor.clone()],
+            OpKind::Weight(weight) => {
+                let missing = || located(format!("the interpreter was not given the {weight}"));
+                vec![(self.weights)(weight).ok_or_else(missing)?]
+            }
             OpKind::Structured(structured) => structured::run(structured, self, &op.source)?,
             OpKind::Ordered(ordered) => ordered::run(ordered, self, &op.source)?,
             OpKind::Reshape(value) => {
@@ -134,7 +148,13 @@ impl<'a> Frame<'a> {
                 let element = element.expect("a bind reads an element that its tensor has");
                 return self.symbols.bind(symbol, element.to_int() as i64).map_err(located);
             }
-            OpKind::Append { base, rows } => vec![self.append(*base, *rows).map_err(located)?],
+            OpKind::Append { base, rows } => vec![self.join(*base, *rows, 0).map_err(located)?],
+            OpKind::Extend(extend) => {
+                let joined = self.join(extend.base, extend.rows, extend.axis).map_err(located)?;
+                let filled = joined.shape()[extend.axis] as i64;
+                self.symbols.bind(&extend.capacity, filled).map_err(located)?;
+                vec![joined]
+            }
             OpKind::If(branch) => self.branch(op, branch)?,
             OpKind::While(repeat) => self.repeat(op, repeat)?,
             OpKind::Extern { name, .. } => {

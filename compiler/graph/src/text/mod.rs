@@ -3,6 +3,7 @@
 //! `Display` elides large constants. The alternate form, `{:#}`, prints them, and always parses.
 
 mod control;
+mod global;
 mod lex;
 mod ordered;
 mod parse;

@@ -5,13 +5,14 @@ use std::str::FromStr;
 
 use cranelift_entity::EntityRef;
 
+use super::global::{global, parameter};
 use super::lex::Cursor;
 use super::parse_body::{BodyParser, literal, scalar_op};
 use super::usual_reduction;
 use crate::{
-    Check, Dispatch, ElementType, Error, Function, Launch, Module, Op, OpKind, Reduction, Relation,
-    Result, Role, Size, Source, Structured, Symbol, Tensor, Type, Value, Values, Workgroups,
-    verify,
+    Check, Dispatch, ElementType, Error, Extend, Function, Launch, Module, Op, OpKind, Reduction,
+    Relation, Result, Role, Size, Source, Structured, Symbol, Tensor, Type, Value, Values, Weight,
+    Workgroups, verify, verify_module,
 };
 
 /// Values keep their numbers, so this bounds the table of types.
@@ -21,8 +22,15 @@ const MOST_VALUES: usize = 1 << 22;
 pub fn parse(text: &str) -> Result<Module> {
     let (mut cursor, mut module) = (Cursor::new(text), Module::default());
     while !cursor.is_at_end() {
-        module.functions.push(Parser::default().function(&mut cursor)?);
+        if cursor.sees("global") || cursor.sees("mutable") {
+            module.globals.push(global(&mut cursor)?);
+        } else if cursor.eat("initializer") {
+            module.initializers.push(Parser::default().function(&mut cursor)?);
+        } else {
+            module.functions.push(Parser::default().function(&mut cursor)?);
+        }
     }
+    verify_module(&module).map_err(|fault| cursor.error(fault))?;
     Ok(module)
 }
 
@@ -58,7 +66,8 @@ fn port(
     names: &mut Vec<String>,
     roles: &mut BTreeMap<usize, Role>,
 ) -> Result<()> {
-    for (word, role) in [("flag", Role::Flag), ("table", Role::Table)] {
+    let containers = [("flag", Role::Flag), ("table", Role::Table)];
+    for (word, role) in [containers, [("parts", Role::Complex), ("state", Role::State)]].concat() {
         if text.eat_all(&[word, "of"]) {
             roles.insert(names.len(), role);
         }
@@ -153,6 +162,9 @@ impl Parser {
             ("constant" | "map" | "reduce" | "fold" | "scatter" | "scan" | "sort", None) => {
                 return Err(start.expected("a result and its type"));
             }
+            ("parameter", _) => OpKind::Weight(Weight::Parameter(parameter(text)?)),
+            ("global", _) => OpKind::Weight(Weight::Global(text.name()?)),
+            ("extend", Some(ty)) => OpKind::Extend(extend(text, &ty)?),
             ("reshape", _) => OpKind::Reshape(value(text)?),
             ("check", _) => OpKind::Check(self.check(text)?),
             ("bind", _) => {
@@ -256,7 +268,18 @@ impl Parser {
     }
 }
 
-fn constant(text: &mut Cursor, ty: &Type) -> Result<Tensor> {
+fn extend(text: &mut Cursor, ty: &Type) -> Result<Extend> {
+    let base = value(text)?;
+    text.expect(",")?;
+    let rows = value(text)?;
+    text.expect("along")?;
+    let (start, axis) = (*text, text.natural::<usize>()?);
+    let capacity = ty.shape.get(axis).and_then(Size::as_symbol).cloned();
+    let capacity = capacity.ok_or_else(|| start.expected("an axis whose size is a symbol"))?;
+    Ok(Extend { base, rows, axis, capacity })
+}
+
+pub(super) fn constant(text: &mut Cursor, ty: &Type) -> Result<Tensor> {
     let start = *text;
     if text.sees("...") {
         return Err(text.error("this constant's elements were left out of the text"));

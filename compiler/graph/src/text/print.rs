@@ -6,8 +6,8 @@ use std::fmt::{self, Display, Formatter};
 use super::print_body::{number, typed};
 use super::usual_reduction;
 use crate::{
-    Check, Dispatch, Function, Launch, Module, Node, Op, OpKind, Reduction, Relation, Role, Size,
-    Structured, Symbol, Tensor, Type, Value, Values, Workgroups,
+    Check, Dispatch, Extend, Function, Launch, Module, Node, Op, OpKind, Reduction, Relation, Role,
+    Size, Structured, Symbol, Tensor, Type, Value, Values, Workgroups,
 };
 
 /// A constant with more elements than this is elided, unless they are all the same.
@@ -15,8 +15,10 @@ const MOST_ELEMENTS: usize = 16;
 
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        for (position, function) in self.functions.iter().enumerate() {
-            f.write_str(if position > 0 { "\n" } else { "" })?;
+        self.globals.iter().try_for_each(|global| global.fmt(f))?;
+        for (position, function) in self.all_functions().enumerate() {
+            f.write_str(if position > 0 || !self.globals.is_empty() { "\n" } else { "" })?;
+            f.write_str(if position < self.initializers.len() { "initializer " } else { "" })?;
             function.fmt(f)?;
         }
         Ok(())
@@ -49,6 +51,8 @@ fn ports(names: &[String], roles: &BTreeMap<usize, Role>) -> impl Iterator<Item 
     names.iter().enumerate().map(|(position, port)| match roles.get(&position) {
         Some(Role::Flag) => format!("flag of {}", name(port)),
         Some(Role::Table) => format!("table of {}", name(port)),
+        Some(Role::Complex) => format!("parts of {}", name(port)),
+        Some(Role::State) => format!("state of {}", name(port)),
         None => name(port),
     })
 }
@@ -101,7 +105,10 @@ impl Printer<'_> {
 
     fn kind(&self, kind: &OpKind) -> String {
         match kind {
-            OpKind::Constant(tensor) => format!("constant {}", self.elements(tensor)),
+            OpKind::Constant(tensor) => {
+                format!("constant {}", elements(tensor, self.whole_constants))
+            }
+            OpKind::Weight(weight) => weight.to_string(),
             OpKind::Structured(op) => structured(op),
             OpKind::Ordered(op) => op.to_string(),
             OpKind::Reshape(value) => format!("reshape {value}"),
@@ -119,19 +126,22 @@ impl Printer<'_> {
                 format!("dispatch{} {{\n{}}}", workgroups.unwrap_or_default(), self.ops(ops))
             }
             OpKind::Append { base, rows } => format!("append {base}, {rows}"),
+            OpKind::Extend(Extend { base, rows, axis, .. }) => {
+                format!("extend {base}, {rows} along {axis}")
+            }
             OpKind::If(op) => self.branch(op),
             OpKind::While(op) => self.repeat(op),
             OpKind::Extern { name, inputs } => format!("extern {name:?}({})", list(inputs)),
             OpKind::Launch(call) => launch(call),
         }
     }
+}
 
-    fn elements(&self, tensor: &Tensor) -> String {
-        match tensor.literal(0) {
-            Some(first) if tensor.literals().all(|element| element == first) => number(first),
-            _ if tensor.len() > MOST_ELEMENTS && !self.whole_constants => "...".to_owned(),
-            _ => format!("[{}]", list(tensor.literals().map(number))),
-        }
+pub(super) fn elements(tensor: &Tensor, whole: bool) -> String {
+    match tensor.literal(0) {
+        Some(first) if tensor.literals().all(|element| element == first) => number(first),
+        _ if tensor.len() > MOST_ELEMENTS && !whole => "...".to_owned(),
+        _ => format!("[{}]", list(tensor.literals().map(number))),
     }
 }
 
@@ -185,7 +195,7 @@ pub(super) fn declaration(symbol: &Symbol) -> String {
 }
 
 /// `name`, quoted as a symbol's would be.
-fn name(name: &str) -> String {
+pub(super) fn name(name: &str) -> String {
     Symbol::size(name).to_string()
 }
 

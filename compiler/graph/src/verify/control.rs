@@ -39,28 +39,27 @@ impl<'a> Scope<'a> {
         [base, rows].iter().try_for_each(|&value| self.pass(&[value], &op.results, &[]))
     }
 
-    /// Checks that a flag or a table comes before what it describes.
+    /// Checks that inputs or outputs can have their roles.
     pub(super) fn roles(&self, roles: &BTreeMap<usize, Role>, values: &[Value]) -> Verdict {
+        let ty = |position: usize| values.get(position).map(|&value| &self.values[value]);
         for (&position, &role) in roles {
-            let Some(&[own, next]) = values.get(position..position + 2) else {
-                return Err(format!("the flag or table at {position} describes nothing"));
-            };
-            let ([own, next], follows) =
-                ([own, next].map(|v| &self.values[v]), roles.get(&(position + 1)));
+            let own = ty(position).ok_or_else(|| format!("nothing at {position} has a role"))?;
+            let (next, follows) = (ty(position + 1), roles.get(&(position + 1)).copied());
             let fits = match role {
                 Role::Flag => {
-                    own.element == ElementType::Bool
-                        && own.shape.is_empty()
-                        && follows != Some(&Role::Flag)
+                    (own.element == ElementType::Bool && own.shape.is_empty())
+                        && (next.is_some() && matches!(follows, None | Some(Role::Table)))
                 }
                 Role::Table => {
-                    own.element == ElementType::I64
-                        && own.shape.len() == 2
-                        && next.shape.len() == 1
-                        && follows.is_none()
+                    (own.element == ElementType::I64 && own.shape.len() == 2)
+                        && (next.is_some_and(|next| next.shape.len() == 1) && follows.is_none())
                 }
+                Role::Complex => {
+                    own.element.complex().is_some() && own.shape.last().is_some_and(|n| *n == 2)
+                }
+                Role::State => next.is_none() || follows == Some(Role::State),
             };
-            ensure!(fits, "{own} cannot describe {next}");
+            ensure!(fits, "{own}, at {position}, cannot have the role {role:?}");
         }
         Ok(())
     }

@@ -20,6 +20,9 @@ macro_rules! ensure {
 }
 
 mod control;
+mod state;
+
+pub use state::verify_module;
 
 /// The first rule of the IR that `function` breaks, with the operation that breaks it.
 pub fn verify(function: &Function) -> Result<(), String> {
@@ -37,6 +40,12 @@ pub fn verify(function: &Function) -> Result<(), String> {
         let sizes = body.parameters.iter().filter_map(|&v| values.get(v)).flat_map(|ty| &ty.shape);
         for symbol in sizes.filter_map(Size::as_symbol) {
             scope.symbols.entry(&symbol.name).or_insert(symbol);
+        }
+        for op in &body.ops {
+            if let OpKind::Extend(extend) = &op.kind {
+                scope.declare(&extend.capacity)?;
+                state::extend(function, op, extend)?;
+            }
         }
         scope.block(body)?;
         scope.roles(input_roles, &body.parameters)?;
@@ -66,7 +75,8 @@ impl<'a> Scope<'a> {
         ensure!(self.values.is_valid(value), "{value} has no type");
         ensure!(self.defined.insert(value), "{value} is defined twice");
         self.visible.insert(value);
-        let shape = &self.values[value].shape;
+        let Type { element, shape } = &self.values[value];
+        ensure!(!element.is_complex(), "{value} must hold the parts of its complex numbers");
         let negative = shape.iter().any(|size| size.as_const().is_some_and(|size| size < 0));
         ensure!(!negative, "{value} has a negative size");
         self.sizes(shape)
@@ -109,6 +119,11 @@ impl<'a> Scope<'a> {
     fn op(&mut self, op: &'a Op) -> Verdict {
         match &op.kind {
             OpKind::Constant(tensor) => self.yields(op, [Type::of(tensor)])?,
+            OpKind::Weight(_) => {
+                let ty = op.results.first().and_then(|&result| self.values.get(result));
+                let is_static = op.results.len() == 1 && ty.and_then(Type::static_shape).is_some();
+                ensure!(is_static, "a weight is one tensor of a static shape");
+            }
             OpKind::Structured(structured) => {
                 self.structured(structured)?;
                 let Structured { body, parallel, .. } = structured;
@@ -134,6 +149,7 @@ impl<'a> Scope<'a> {
                 self.yields(op, [])?;
             }
             OpKind::Append { base, rows } => self.append(op, *base, *rows)?,
+            OpKind::Extend(extend) => self.append(op, extend.base, extend.rows)?,
             OpKind::If(branch) => self.branch(op, branch)?,
             OpKind::While(repeat) => self.repeat(op, repeat)?,
             OpKind::Extern { inputs, .. } => {

@@ -17,7 +17,7 @@ struct Case {
 
 /// Every operation, with its operand and result types.
 fn signatures() -> impl Iterator<Item = (ScalarOp, Vec<ElementType>, ElementType)> {
-    let types = || ElementType::ALL.iter().copied();
+    let types = ElementType::real;
     let pairs = move || types().flat_map(move |from| types().map(move |to| (from, to)));
     let all = ScalarOp::ALL.iter().flat_map(move |&op| {
         pairs().map(move |(from, to)| {

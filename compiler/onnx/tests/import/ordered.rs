@@ -12,7 +12,7 @@ use crate::model::{assert_close, import, model, tensor};
 fn everywhere(text: &str, inputs: &[Tensor]) -> Vec<Result<Vec<Tensor>, String>> {
     let function = import(&model(text)).unwrap();
     let mut results = vec![interpret::run(&function, inputs).map_err(|error| error.to_string())];
-    let model = Model::from_graph(Module { functions: vec![function] });
+    let model = Model::from_graph(Module::from(function));
     let views: Vec<_> = inputs.iter().map(TensorView::from).collect();
     for options in [Options::default(), Options::default().target(Target::Portable)] {
         let module = model.compile(&options).unwrap().to_module().unwrap();

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use eyrie_graph::{ElementType, Size, Source, Value};
+use eyrie_graph::{Size, Source, Value};
 use eyrie_runtime::abi::{self, Buffers};
 use eyrie_vm::Reg;
 
@@ -167,11 +167,8 @@ impl<'a, 'm> Recorder<'a, 'm> {
         for (list, bindings) in tensors.into_iter().enumerate() {
             for binding in bindings {
                 let ty = &self.schedule.values[binding.value];
-                let element = ElementType::ALL.iter().position(|&element| element == ty.element);
                 lists[list].extend(self.address(binding.place));
-                lists[list].extend(
-                    [element.expect("every type is listed"), ty.shape.len()].map(Int::from),
-                );
+                lists[list].extend([ty.element.code().into(), ty.shape.len()].map(Int::from));
                 lists[2].extend(ty.shape.iter().map(|size| self.sizes.extent(self.code, size)));
             }
         }

@@ -39,7 +39,7 @@ pub(super) fn check_outputs(signature: &Signature, outputs: &[OutputBuffer]) -> 
             "output {name:?}: expected a buffer for {spec}, got one of {element}"
         );
         ensure!(
-            bytes.is_empty() || bytes.as_ptr().addr().is_multiple_of(element.bytes()),
+            bytes.is_empty() || bytes.as_ptr().addr().is_multiple_of(element.part().bytes()),
             InvalidArgument,
             "output {name:?}: the buffer is not aligned for {element}"
         );

@@ -71,7 +71,7 @@ fn stage(
     sizes: &mut impl Iterator<Item = usize>,
 ) -> Result<Staged> {
     let malformed = || error!(Internal, "the host program passes a malformed tensor to an import");
-    let element = *ElementType::ALL.get(element).ok_or_else(malformed)?;
+    let element = ElementType::from_code(element).ok_or_else(malformed)?;
     let shape: Shape = sizes.take(rank).collect();
     ensure!(shape.len() == rank, Internal, "the host program passes an import too few sizes");
     let room = frame.buffer(buffer)?.len();
