@@ -106,13 +106,27 @@ impl<'a> Call<'a> {
             .collect()
     }
 
+    /// What each result must be, where that was given.
+    pub fn expected(&self) -> &[Option<Value>] {
+        &self.expected
+    }
+
+    /// Whether an `--output` asks for the result at `position` to be printed.
+    pub fn prints(&self, position: usize) -> bool {
+        matches!(self.destinations[position], Destination::Print)
+    }
+
+    pub fn write_files(&self, results: &[Value]) -> Result<()> {
+        write::write(&self.files, results)
+    }
+
     /// Writes and prints the results, and then compares them with what was expected.
     pub fn deliver(self, results: &[Value]) -> Result<()> {
         let specs = self.signature.outputs();
-        write::write(&self.files, results)?;
+        self.write_files(results)?;
         let mut differences = Vec::new();
         for (n, (spec, result)) in specs.iter().zip(results).enumerate() {
-            if let Destination::Print = self.destinations[n] {
+            if self.prints(n) {
                 print_result(spec, result, |tensor| Printed::whole(tensor))?;
             }
             if let Some(how) =

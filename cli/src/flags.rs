@@ -59,7 +59,7 @@ impl CompilerFlags {
 /// Tells the user if the module will be portable unasked, and gives whether it will.
 pub fn announce_fallback(options: &Options) -> bool {
     let notice = |reason: &String| format!("using the slower portable target: {reason}");
-    options.fallback_reason().inspect(|reason| close_with(notice(reason))).is_some()
+    options.fallback_reason().inspect(|reason| close_with("note", notice(reason))).is_some()
 }
 
 /// Where to run.

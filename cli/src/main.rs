@@ -5,6 +5,7 @@ mod call;
 mod command;
 mod failure;
 mod flags;
+mod iree;
 mod panics;
 mod program;
 mod terminal;
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
 
-use crate::command::{bench, check, compile, inspect, run};
+use crate::command::{bench, check, compile, inspect, run, shims};
 use crate::failure::{Failure, Result};
 
 /// Compiles machine-learning models to native code, and runs them.
@@ -32,6 +33,8 @@ enum Command {
     Check(check::Flags),
     /// Show signatures, targets and sizes, or what a model uses that is unsupported
     Inspect(inspect::Flags),
+    /// Make links by which eyrie stands in for iree-compile, iree-run-module and their kin
+    Shims(shims::Flags),
 }
 
 const EXAMPLES: &str = "Examples:
@@ -48,6 +51,7 @@ impl Command {
             Self::Bench(flags) => bench::execute(flags),
             Self::Check(flags) => check::execute(flags),
             Self::Inspect(flags) => inspect::execute(flags),
+            Self::Shims(flags) => shims::execute(flags),
         }
     }
 }
@@ -62,8 +66,16 @@ fn parse() -> Result<Command> {
     })
 }
 
+fn execute() -> Result<()> {
+    let mut words = std::env::args_os();
+    match words.next().as_ref().and_then(iree::Tool::called_as) {
+        Some(tool) => tool.execute(words),
+        None => parse()?.execute(),
+    }
+}
+
 fn main() -> ExitCode {
-    let status = match panics::contain(|| parse()?.execute()) {
+    let status = match panics::contain(execute) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             terminal::report("error", &failure);

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
 use crate::failure::{Failure, Result};
 
@@ -39,16 +39,19 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-static CLOSING_NOTE: OnceLock<String> = OnceLock::new();
+static CLOSING: Mutex<Vec<(&str, String)>> = Mutex::new(Vec::new());
 
-/// Keeps a note for the end, since the first line of a failed command must be its error.
-pub fn close_with(note: String) {
-    CLOSING_NOTE.get_or_init(|| note);
+/// Keeps a message for the end, since the first line of a failed command must be its error.
+pub fn close_with(label: &'static str, message: String) {
+    let mut closing = CLOSING.lock().unwrap_or_else(PoisonError::into_inner);
+    if closing.iter().all(|(_, earlier)| *earlier != message) {
+        closing.push((label, message));
+    }
 }
 
-/// Reports the note that was kept, if any.
+/// Reports the messages that were kept.
 pub fn close() {
-    if let Some(note) = CLOSING_NOTE.get() {
-        report("note", note);
+    for (label, message) in CLOSING.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+        report(label, message);
     }
 }

@@ -5,3 +5,4 @@ pub mod check;
 pub mod compile;
 pub mod inspect;
 pub mod run;
+pub mod shims;

@@ -17,10 +17,10 @@ use crate::values::text::Printed;
 pub struct Flags {
     /// A module, or a model to compile first
     #[arg(value_name = "MODULE_OR_MODEL")]
-    program: PathBuf,
+    pub program: PathBuf,
 
     #[command(flatten)]
-    call: CallFlags,
+    pub call: CallFlags,
 
     #[command(flatten)]
     pub device: DeviceFlags,

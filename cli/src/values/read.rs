@@ -11,6 +11,8 @@ use crate::terminal::count;
 use crate::values::text::TensorType;
 use crate::values::{Format, path_of, proto};
 
+const UNTYPED: &str = "a value starts with its type, as in f32=2 or 2x3xf32=1 2 3 4 5 6";
+
 /// Reads values, and remembers how far each `.npy` file has been read.
 #[derive(Default)]
 pub struct Reader {
@@ -28,12 +30,22 @@ pub enum Given {
     Tensor(Tensor),
     /// A protobuf does not say which message it is.
     Proto(PathBuf, Bytes),
+    /// A scalar without its type.
+    Number(String),
 }
 
 impl Given {
     pub fn value(self, flag: &str, spec: &TensorSpec) -> Result<Value> {
         match self {
             Given::Tensor(tensor) => Ok(Value::Tensor(tensor)),
+            Given::Number(text) => {
+                let ty = TensorType { element: spec.element_type(), shape: Vec::new() };
+                let scalar = match spec.shape().is_empty() && !spec.is_sequence() {
+                    true => ty.parse_elements(Some(&text)),
+                    false => Err(Failure::invalid(UNTYPED)),
+                };
+                scalar.map(Value::Tensor).map_err(|error| error.at(format!("--{flag}={text}")))
+            }
             Given::Proto(path, bytes) => proto::decode(bytes, spec).map_err(|error| {
                 Failure::invalid(error).at(format!("--{flag}=@{}", path.display()))
             }),
@@ -45,6 +57,7 @@ impl Reader {
     pub fn read(&mut self, text: &str) -> Result<Vec<Given>> {
         match text.split_at_checked(1) {
             Some((mode @ ("@" | "+" | "*"), path)) => self.read_file(mode, &path_of(path)?),
+            _ if text.parse::<f64>().is_ok() => Ok(vec![Given::Number(text.to_owned())]),
             _ => read_typed(text).map(|tensor| vec![Given::Tensor(tensor)]),
         }
     }
@@ -100,9 +113,7 @@ fn read_typed(text: &str) -> Result<Tensor> {
         return Err(Failure::invalid(format!("to read a file, write @{text}")));
     }
     if head.is_none() && !text.contains(char::is_alphabetic) {
-        return Err(Failure::invalid(
-            "a value starts with its type, as in f32=2 or 2x3xf32=1 2 3 4 5 6",
-        ));
+        return Err(Failure::invalid(UNTYPED));
     }
     let ty: TensorType = head.unwrap_or(text).parse()?;
     match elements.and_then(|elements| elements.trim_start().strip_prefix('@')) {

@@ -4,6 +4,7 @@ mod bench;
 mod check;
 mod containers;
 mod inputs;
+mod iree;
 mod manual;
 mod models;
 mod modules;
