@@ -7,6 +7,7 @@ mod failure;
 mod flags;
 mod iree;
 mod panics;
+mod profile;
 mod program;
 mod terminal;
 mod values;
@@ -29,6 +30,8 @@ enum Command {
     Run(run::Flags),
     /// Measure how long a call takes
     Bench(bench::Flags),
+    /// Show where a call's time goes, against this machine's roofline
+    Profile(command::profile::Flags),
     /// Run the tests in self-checking files
     Check(check::Flags),
     /// Show signatures, targets and sizes, or what a model uses that is unsupported
@@ -49,6 +52,7 @@ impl Command {
             Self::Compile(flags) => compile::execute(flags),
             Self::Run(flags) => run::execute(flags),
             Self::Bench(flags) => bench::execute(flags),
+            Self::Profile(flags) => command::profile::execute(flags),
             Self::Check(flags) => check::execute(flags),
             Self::Inspect(flags) => inspect::execute(flags),
             Self::Shims(flags) => shims::execute(flags),

@@ -4,5 +4,6 @@ pub mod bench;
 pub mod check;
 pub mod compile;
 pub mod inspect;
+pub mod profile;
 pub mod run;
 pub mod shims;

@@ -12,4 +12,5 @@ mod native;
 mod onnx;
 mod outputs;
 mod portable;
+mod profile;
 mod sandbox;

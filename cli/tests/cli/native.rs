@@ -79,14 +79,6 @@ fn a_module_goes_to_standard_output_as_it_goes_to_a_file() {
 }
 
 #[test]
-fn the_dispatch_table_accounts_for_the_whole_call() {
-    let printed = Sandbox::new().stdout("bench digits.onnx --seconds=0 --dispatches");
-    let shares = printed.split_whitespace().filter_map(|word| word.strip_suffix('%'));
-    let shares = Vec::from_iter(shares.map(|share| share.parse::<f64>().unwrap()));
-    assert!(shares.len() > 2 && (shares.iter().sum::<f64>() - 100.0).abs() < 1.0, "{printed}");
-}
-
-#[test]
 fn the_cache_is_used_and_a_damaged_entry_is_replaced() {
     let sandbox = Sandbox::new();
     let run = format!("run pair.onnx {INPUTS}");

@@ -15,6 +15,7 @@ mod nest;
 mod ordered;
 mod plan;
 mod target;
+mod work;
 mod workgroup;
 
 use std::collections::HashMap;
@@ -57,6 +58,7 @@ impl Executable {
             let next = self.kernels.len();
             let named = || (next, name::kernel_name(next, &op.source, &extents));
             launch.entry = self.kernels.entry(kernel).or_insert_with(named).0;
+            launch.work = work::of(op, values);
             op.kind = OpKind::Launch(launch);
         }
     }

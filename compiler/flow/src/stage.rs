@@ -30,7 +30,8 @@ pub fn divide(ops: &[&Op], values: &Values) -> (Workgroups, Vec<Stage>) {
     let stages: Vec<_> = groups.iter().map(|group| Stage::new(group, values)).collect();
     let rank = stages.iter().map(|stage| stage.head.parallel.len()).min().unwrap_or(0);
     let shared_axes = (1..=rank).rfind(|&count| share(&stages, count)).unwrap_or(0);
-    (Workgroups { stages: groups.iter().map(Vec::len).collect(), shared_axes }, stages)
+    let lengths = groups.iter().map(Vec::len).collect();
+    (Workgroups { stages: lengths, shared_axes, configuration: Default::default() }, stages)
 }
 
 /// Whether `op` is a map that reads the results of `stage`, and only at its own row-major offset.

@@ -176,6 +176,20 @@ pub struct Workgroups {
     /// How many leading parallel axes the stages have in common. A stage reads an earlier one
     /// only at its own position on these, so workgroups that divide them need no barrier.
     pub shared_axes: usize,
+    pub configuration: Configuration,
+}
+
+/// The sizes that a transform script sets for a dispatch. The target chooses those that are absent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Configuration {
+    /// The rows of the tile that one workgroup computes.
+    pub rows: Option<usize>,
+    /// Its columns.
+    pub columns: Option<usize>,
+    /// How many rows of a contraction's sums are in registers at once.
+    pub register_rows: Option<usize>,
+    /// The invocations of a workgroup along x, y and z, on a target that has more than one.
+    pub workgroup_size: Option<[usize; 3]>,
 }
 
 /// A call of a kernel. Its bindings are `inputs`, then the operation's results, and then, if
@@ -191,6 +205,16 @@ pub struct Launch {
     pub scratch_bytes: Size,
     /// The status starts at 0. If the kernel leaves `n` there, the call fails with message `n - 1`.
     pub failures: Vec<String>,
+    pub work: Work,
+}
+
+/// What a launch does, for profiles. It is not part of the text form.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Work {
+    /// Arithmetic on single elements. A multiply-add is two.
+    pub operations: Size,
+    /// What it must read and write at least once.
+    pub bytes: Size,
 }
 
 impl Type {

@@ -26,11 +26,11 @@ pub use eyrie_types::container::Role;
 pub use eyrie_types::{ElementType, Literal, Tensor};
 pub use global::{Global, Initial, Parameter, Weight};
 pub use ir::{
-    Block, Check, Dispatch, Extend, Function, Launch, Module, Op, OpKind, Reduction, Relation,
-    Structured, Type, Value, Values, Workgroups,
+    Block, Check, Configuration, Dispatch, Extend, Function, Launch, Module, Op, OpKind, Reduction,
+    Relation, Structured, Type, Value, Values, Work, Workgroups,
 };
 pub use ordered::{Ordered, Procedure};
 pub use scalar::ScalarOp;
 pub use size::{Atom, Size, Symbol, Term};
-pub use source::{Origin, Source};
+pub use source::{Origin, Pin, Source};
 pub use verify::{verify, verify_module};

@@ -14,7 +14,19 @@ pub struct Origin {
 
 /// The parts of a model that an operation computes, the main one first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Source(Arc<[Origin]>);
+pub struct Source {
+    origins: Arc<[Origin]>,
+    pin: Option<Pin>,
+}
+
+/// Marks the operations of one node that a transform script places, so that the script still finds
+/// them after the rewrites. No rewrite merges operations whose pins differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pin {
+    pub number: u32,
+    /// Whether even a view must stay an operation, and not fold into the loads that read it.
+    pub keeps_views: bool,
+}
 
 impl Source {
     /// A long chain of fused nodes keeps only this many, so that fusion stays linear in time.
@@ -22,23 +34,32 @@ impl Source {
 
     /// A single origin.
     pub fn new(kind: &str, name: &str) -> Self {
-        Self(Arc::new([Origin { kind: kind.into(), name: name.into() }]))
+        Self { origins: Arc::new([Origin { kind: kind.into(), name: name.into() }]), pin: None }
     }
 
     /// The origins, the main one first.
     pub fn origins(&self) -> &[Origin] {
-        &self.0
+        &self.origins
+    }
+
+    pub fn pin(&self) -> Option<Pin> {
+        self.pin
+    }
+
+    pub fn pinned(&self, pin: Pin) -> Source {
+        Self { origins: self.origins.clone(), pin: Some(pin) }
     }
 
     /// These origins, then those of `other`.
     pub fn merge(&self, other: &Source) -> Source {
-        let added = other.0.iter().filter(|origin| !self.0.contains(origin));
-        Self(self.0.iter().chain(added).take(Self::MOST_ORIGINS).cloned().collect())
+        let added = other.origins.iter().filter(|origin| !self.origins.contains(origin));
+        let origins = self.origins.iter().chain(added).take(Self::MOST_ORIGINS).cloned().collect();
+        Self { origins, pin: self.pin }
     }
 
     /// `message`, led by the main origin if there is one.
     pub fn locate(&self, message: &str) -> String {
-        match self.0.first() {
+        match self.origins.first() {
             Some(origin) => format!("{origin}: {message}"),
             None => message.to_owned(),
         }

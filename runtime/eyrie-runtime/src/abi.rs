@@ -45,6 +45,11 @@ pub const SIZE_ADD: Import = import("size.add", "II_I");
 pub const SIZE_MUL: Import = import("size.mul", "II_I");
 /// `(input or NO_INPUT, template, values…)`: fails the call, for a fault in its inputs.
 pub const REJECT: Import = import("call.reject", "irCID_v");
+/// Whether a profiler is listening.
+pub const IS_OBSERVED: Import = import("profile.is_observed", "v_i");
+/// `(site, operations, bytes, nodes)`: describes the first [`DISPATCH`] to come that has no note
+/// yet. The site tells it from the function's others, and [`join_nodes`] writes the nodes.
+pub const NOTE: Import = import("profile.note", "IIIr_v");
 
 /// What the name of a function that the host registers is prefixed with.
 pub const HOST_PREFIX: &str = "host.";
@@ -73,6 +78,19 @@ pub(crate) fn fill(template: &str, mut values: impl Iterator<Item = i64>) -> Str
         }
     }
     message
+}
+
+/// A line for each node of a model: its kind, a tab and its name, with controls spelled out.
+pub fn join_nodes<'a>(nodes: impl Iterator<Item = [&'a str; 2]>) -> String {
+    let spell = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+    let line =
+        |node: [&str; 2]| node.map(|text| String::from_iter(text.chars().map(spell))).join("\t");
+    Vec::from_iter(nodes.map(line)).join("\n")
+}
+
+/// The kind and the name of each node that [`join_nodes`] wrote.
+pub fn split_nodes(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.lines().filter_map(|line| line.split_once('\t'))
 }
 
 /// The bytecode's name for a function. The prefix keeps it clear of the VM's own `__init`.

@@ -53,4 +53,5 @@ pub mod internal {
     pub use eyrie_hal_cpu::{Entry, NativeExecutable};
 
     pub use crate::file::{Code, ConstantPool, Image, MAGIC, Program, write_atomically};
+    pub use crate::host::observe::Recorded;
 }

@@ -9,6 +9,7 @@ use eyrie_hal_cpu::CpuDevice;
 
 use crate::error::{ensure, error};
 use crate::host::HostFunction;
+use crate::host::observe::{Recorded, RecordingObserver};
 use crate::{Error, ImportError, Module, OutputBuffer, Result, Session, TensorView};
 
 /// Where a session runs its kernels.
@@ -73,6 +74,7 @@ pub struct SessionBuilder {
     pub(crate) refuses_native_code: bool,
     pub(crate) imports: Vec<(String, HostFunction)>,
     pub(crate) observer: Option<Observer>,
+    pub(crate) recording_observer: Option<RecordingObserver>,
     pub(crate) kernels: Option<Executable>,
 }
 
@@ -127,6 +129,16 @@ impl SessionBuilder {
         self.observer = Some(Arc::new(move |timing| {
             observer(&timing.executable.entries()[timing.entry as usize], timing);
         }));
+        self
+    }
+
+    /// Reports each dispatch as it is recorded, and what the compiler has noted about it.
+    #[doc(hidden)]
+    pub fn observe_recording(
+        mut self,
+        observer: impl Fn(Recorded<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        self.recording_observer = Some(Arc::new(observer));
         self
     }
 

@@ -77,7 +77,8 @@ impl Signature {
     }
 
     /// The signature that the function's code has, which is all tensors.
-    pub(crate) fn tensors(&self) -> &Self {
+    #[doc(hidden)]
+    pub fn tensors(&self) -> &Self {
         self.tensors.as_deref().unwrap_or(self)
     }
 

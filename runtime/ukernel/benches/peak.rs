@@ -1,12 +1,9 @@
 //! Prints each `mmt4d` tile's speed in cache, as a share of this core's measured `f32` FMA peak.
 
-#![allow(unsafe_code)]
-
-use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use eyrie_types::AlignedBytes;
-use eyrie_ukernel::{Extents, Isa, Mmt4d, Mmt4dType, Strides, Tile};
+use eyrie_ukernel::{Extents, Isa, Mmt4d, Mmt4dType, Strides, Tile, peak};
 
 const ROUNDS: usize = 10_000;
 
@@ -21,49 +18,9 @@ fn speed(multiply_adds: usize, mut run: impl FnMut()) -> f64 {
     2e-9 * multiply_adds as f64 / best.as_secs_f64()
 }
 
-/// The speed of `$chains` independent multiply-adds on registers alone.
-macro_rules! fma_peak {
-    ($features:literal, $chains:literal x $vector:ty, $fma:ident) => {{
-        #[target_feature(enable = $features)]
-        fn spin([a, b]: [$vector; 2], mut sums: [$vector; $chains]) -> [$vector; $chains] {
-            for _ in 0..ROUNDS {
-                for sum in &mut sums {
-                    *sum = $fma(*sum, a, b);
-                }
-            }
-            sums
-        }
-        speed(ROUNDS * $chains * size_of::<$vector>() / 4, || {
-            // SAFETY: zeros are valid vectors, and the caller has detected the features.
-            black_box(unsafe {
-                spin(black_box(std::mem::zeroed()), black_box(std::mem::zeroed()))
-            });
-        })
-    }};
-}
-
-#[cfg(target_arch = "x86_64")]
-fn peak() -> Option<f64> {
-    use std::arch::x86_64::*;
-    if is_x86_feature_detected!("avx512f") {
-        return Some(fma_peak!("avx512f", 24 x __m512, _mm512_fmadd_ps));
-    }
-    is_x86_feature_detected!("fma").then(|| fma_peak!("fma", 12 x __m256, _mm256_fmadd_ps))
-}
-
-#[cfg(target_arch = "aarch64")]
-fn peak() -> Option<f64> {
-    use std::arch::aarch64::*;
-    Some(fma_peak!("neon", 24 x float32x4_t, vfmaq_f32))
-}
-
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-fn peak() -> Option<f64> {
-    None
-}
-
 fn main() {
-    let peak = peak().unwrap_or(f64::NAN);
+    let spin = || peak::multiply_add(Isa::best(), ROUNDS);
+    let peak = speed(spin(), || _ = spin());
     println!("f32 FMA peak: {peak:.1} GFLOP/s");
     for (name, ty) in ["f32", "f16", "bf16", "i8", "u8×i8"].into_iter().zip(Mmt4dType::ALL) {
         let tile = Tile::tuned(ty);

@@ -7,6 +7,7 @@ mod generic;
 mod isa;
 mod mmt4d;
 mod pack;
+pub mod peak;
 mod tuned;
 mod types;
 

@@ -119,7 +119,15 @@ impl Emitter {
         let (scratch_bytes, failures) = (self.scratch_bytes, self.failures);
         (
             self.b.finish(),
-            Launch { entry: 0, inputs, constants, workgroups, scratch_bytes, failures },
+            Launch {
+                entry: 0,
+                inputs,
+                constants,
+                workgroups,
+                scratch_bytes,
+                failures,
+                work: Default::default(),
+            },
         )
     }
 

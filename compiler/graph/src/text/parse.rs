@@ -10,9 +10,9 @@ use super::lex::Cursor;
 use super::parse_body::{BodyParser, literal, scalar_op};
 use super::usual_reduction;
 use crate::{
-    Check, Dispatch, ElementType, Error, Extend, Function, Launch, Module, Op, OpKind, Reduction,
-    Relation, Result, Role, Size, Source, Structured, Symbol, Tensor, Type, Value, Values, Weight,
-    Workgroups, verify, verify_module,
+    Check, Configuration, Dispatch, ElementType, Error, Extend, Function, Launch, Module, Op,
+    OpKind, Reduction, Relation, Result, Role, Size, Source, Structured, Symbol, Tensor, Type,
+    Value, Values, Weight, Work, Workgroups, verify, verify_module,
 };
 
 /// Values keep their numbers, so this bounds the table of types.
@@ -246,7 +246,8 @@ impl Parser {
         if text.eat("stages") {
             let stages = text.list("[]", |text| Ok(text.natural::<u32>()? as usize))?;
             text.expect("sharing")?;
-            region.workgroups = Some(Workgroups { stages, shared_axes: text.natural()? });
+            let (shared_axes, configuration) = (text.natural()?, configuration(text)?);
+            region.workgroups = Some(Workgroups { stages, shared_axes, configuration });
         }
         text.expect("{")?;
         while !text.eat("}") {
@@ -264,7 +265,15 @@ impl Parser {
         let constants = if text.eat("constants") { self.sizes(text)? } else { Vec::new() };
         let scratch_bytes = if text.eat("scratch") { self.size(text)? } else { Size::ZERO };
         let failures = if text.eat("failures") { text.list("[]", Cursor::string)? } else { vec![] };
-        Ok(Launch { entry, inputs, constants, workgroups, scratch_bytes, failures })
+        Ok(Launch {
+            entry,
+            inputs,
+            constants,
+            workgroups,
+            scratch_bytes,
+            failures,
+            work: Work::default(),
+        })
     }
 }
 
@@ -277,6 +286,17 @@ fn extend(text: &mut Cursor, ty: &Type) -> Result<Extend> {
     let capacity = ty.shape.get(axis).and_then(Size::as_symbol).cloned();
     let capacity = capacity.ok_or_else(|| start.expected("an axis whose size is a symbol"))?;
     Ok(Extend { base, rows, axis, capacity })
+}
+
+fn configuration(text: &mut Cursor) -> Result<Configuration> {
+    let mut size = |word| text.eat(word).then(|| text.natural()).transpose();
+    let (rows, columns, register_rows) = (size("rows")?, size("columns")?, size("register_rows")?);
+    let mut workgroup_size = None;
+    if text.eat("workgroup_size") {
+        let (start, sizes) = (*text, text.list("[]", Cursor::natural)?);
+        workgroup_size = Some(sizes.try_into().map_err(|_| start.expected("three sizes"))?);
+    }
+    Ok(Configuration { rows, columns, register_rows, workgroup_size })
 }
 
 pub(super) fn constant(text: &mut Cursor, ty: &Type) -> Result<Tensor> {

@@ -6,8 +6,8 @@ use std::fmt::{self, Display, Formatter};
 use super::print_body::{number, typed};
 use super::usual_reduction;
 use crate::{
-    Check, Dispatch, Extend, Function, Launch, Module, Node, Op, OpKind, Reduction, Relation, Role,
-    Size, Structured, Symbol, Tensor, Type, Value, Values, Workgroups,
+    Check, Configuration, Dispatch, Extend, Function, Launch, Module, Node, Op, OpKind, Reduction,
+    Relation, Role, Size, Structured, Symbol, Tensor, Type, Value, Values, Workgroups,
 };
 
 /// A constant with more elements than this is elided, unless they are all the same.
@@ -120,9 +120,7 @@ impl Printer<'_> {
                 format!("bind {} = {tensor}[{position}]", declaration(symbol))
             }
             OpKind::Dispatch(Dispatch { ops, workgroups }) => {
-                let workgroups = workgroups.as_ref().map(|Workgroups { stages, shared_axes }| {
-                    format!(" stages [{}] sharing {shared_axes}", list(stages))
-                });
+                let workgroups = workgroups.as_ref().map(division);
                 format!("dispatch{} {{\n{}}}", workgroups.unwrap_or_default(), self.ops(ops))
             }
             OpKind::Append { base, rows } => format!("append {base}, {rows}"),
@@ -167,8 +165,18 @@ pub(super) fn combination(Reduction { init, combiner, .. }: &Reduction) -> Strin
     format!("{from} by {by}")
 }
 
+fn division(Workgroups { stages, shared_axes, configuration }: &Workgroups) -> String {
+    let Configuration { rows, columns, register_rows, workgroup_size } = configuration;
+    let mut text = format!(" stages [{}] sharing {shared_axes}", list(stages));
+    for (word, size) in [("rows", rows), ("columns", columns), ("register_rows", register_rows)] {
+        text.extend(size.map(|size| format!(" {word} {size}")));
+    }
+    text.extend(workgroup_size.map(|size| format!(" workgroup_size [{}]", list(size))));
+    text
+}
+
 fn launch(launch: &Launch) -> String {
-    let Launch { entry, inputs, constants, workgroups, scratch_bytes, failures } = launch;
+    let Launch { entry, inputs, constants, workgroups, scratch_bytes, failures, .. } = launch;
     let mut text = format!("launch {entry}({}) workgroups [{}]", list(inputs), list(workgroups));
     if !constants.is_empty() {
         text += &format!(" constants [{}]", list(constants));

@@ -266,7 +266,7 @@ impl<'a> Scope<'a> {
             ensure!(inside.contains(&result), "{result} is not computed in the dispatch");
             ensure!(self.visible.insert(*result), "{result} is a result twice");
         }
-        let Some(Workgroups { stages, shared_axes }) = workgroups else { return Ok(()) };
+        let Some(Workgroups { stages, shared_axes, .. }) = workgroups else { return Ok(()) };
         let covered = !stages.contains(&0) && stages.iter().sum::<usize>() == ops.len();
         ensure!(covered, "the stages must share out the operations");
         let mut first = 0;

@@ -66,6 +66,7 @@ impl<'a, 'm> Recorder<'a, 'm> {
                 self.call(abi::ALLOCATE, &[self.buffers.output(output).into(), bytes]);
             }
             self.allocate_arena(stage.number);
+            self.note_dispatches(stage);
             self.record_commands(stage);
         }
     }

@@ -95,7 +95,7 @@ impl Recorder<'_, '_> {
     }
 
     /// Emits code that does not run on every call, so that nothing later reuses its registers.
-    fn apart<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn apart<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
         let (computed, sizes) = (self.code.computed.clone(), self.sizes.clone());
         let (offsets, byte_counts) = (self.offsets.clone(), self.byte_counts.clone());
         let arenas = self.arenas;

@@ -4,6 +4,7 @@ mod checks;
 mod code;
 mod commands;
 mod control;
+mod notes;
 mod sizes;
 
 use eyrie_graph::{Relation, Size, Symbol, Value};

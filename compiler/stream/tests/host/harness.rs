@@ -80,6 +80,7 @@ pub fn call_of(kernel: Kernel, inputs: &[Value]) -> Launch {
         workgroups: [Size::ONE; 3],
         scratch_bytes: Size::ZERO,
         failures: Vec::new(),
+        work: Default::default(),
     }
 }
 

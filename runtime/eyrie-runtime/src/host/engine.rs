@@ -35,6 +35,7 @@ pub(super) struct Resources {
     /// What a buffer's number names while it has no memory.
     pub vacant: Buffer,
     observer: Option<Observer>,
+    pub recording_observer: Option<super::observe::RecordingObserver>,
     reads_unaligned: bool,
 }
 
@@ -62,6 +63,7 @@ impl Engine {
                 .map_err(Error::from_hal)?,
             allocator: device.allocator().with_limit(options.memory_limit.unwrap_or(usize::MAX)),
             observer: options.observer.clone(),
+            recording_observer: options.recording_observer.clone(),
             reads_unaligned: LOADS_UNALIGNED && format == NativeExecutable::FORMAT,
             executable,
             device,

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::arguments::wrong_input;
 use super::custom::{self, HostFunction};
 use super::frame::{Frame, Runtime};
+use super::observe::{self, Recorded};
 use crate::error::{ensure, error};
 use crate::signature::quoted;
 use crate::{Error, Result, abi};
@@ -44,6 +45,8 @@ pub(super) fn link(
     offer(&mut imports, abi::SIZE_ADD, |_, call| arithmetic(call, i64::checked_add));
     offer(&mut imports, abi::SIZE_MUL, |_, call| arithmetic(call, i64::checked_mul));
     offer(&mut imports, abi::REJECT, reject);
+    offer(&mut imports, abi::IS_OBSERVED, observe::is_observed);
+    offer(&mut imports, abi::NOTE, observe::note);
     for (name, function) in supplied {
         let (name, function) = (name.clone(), function.clone());
         let import = format!("{}{name}", abi::HOST_PREFIX);
@@ -81,6 +84,7 @@ fn dispatch(frame: &mut Frame, call: &mut Call) -> Result<()> {
     for access in [Access::Read, Access::ReadWrite] {
         (0..call.count()).for_each(|_| bindings.push(span(call).bind(access)));
     }
+    observe::tell(frame, Recorded::Dispatch { workgroups: counts, bindings: &bindings });
     let constants = (0..call.count()).map(|_| Value::Fixed(call.i64()));
     let dispatch = Dispatch { executable, entry, workgroups, scratch };
     frame.next_command().dispatch(dispatch, constants, bindings.iter().copied());

@@ -5,6 +5,7 @@ mod custom;
 mod engine;
 mod frame;
 mod imports;
+pub(crate) mod observe;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;

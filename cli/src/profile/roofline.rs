@@ -1,0 +1,67 @@
+//! Measures the two limits of this machine: how fast it multiplies, and how fast it reads memory.
+
+use std::time::{Duration, Instant};
+
+use eyrie_task::Pool;
+use eyrie_ukernel::{Isa, peak};
+
+use crate::failure::{Failure, Result, Status};
+
+/// Each limit is the best of as many rounds as fit in this time.
+const PATIENCE: Duration = Duration::from_millis(200);
+/// A round is cut into so many pieces for each thread, so that they end together.
+const PIECES: usize = 64;
+/// About 30 µs of multiply-adds.
+const SPINS: usize = 1 << 14;
+/// Far more than one chip's cache: 512 MiB.
+const WORDS: usize = 1 << 26;
+
+/// For each second, with all of `threads` at work.
+#[derive(Clone, Copy)]
+pub struct Roofline {
+    pub threads: usize,
+    /// In `f32`, where a multiply-add is two.
+    pub operations: f64,
+    pub bytes: f64,
+}
+
+impl Roofline {
+    pub fn measure(threads: usize) -> Result<Self> {
+        let stopped = |cause: &dyn std::fmt::Display| {
+            Failure::new(Status::Stopped, format!("cannot measure the roofline: {cause}"))
+        };
+        let pool = Pool::new(threads).map_err(|cause| stopped(&cause))?;
+        let (isa, pieces) = (Isa::best(), threads * PIECES);
+        let time = best_time(&pool, pieces, |_| _ = peak::multiply_add(isa, SPINS));
+        let operations = (2 * peak::multiply_add(isa, SPINS) * pieces) as f64 / time;
+
+        // Pages of zeros would all be one page, which stays in cache.
+        let mut words = Vec::new();
+        words.try_reserve_exact(WORDS).map_err(|cause| stopped(&cause))?;
+        while words.len() < WORDS {
+            words.extend_from_slice(&[1; 1 << 10]);
+        }
+        let length = WORDS / pieces;
+        let time = best_time(&pool, pieces, |n| peak::read(&words[n * length..][..length]));
+        Ok(Self { threads, operations, bytes: (size_of::<u64>() * length * pieces) as f64 / time })
+    }
+
+    /// The seconds that so much work takes at the nearer limit.
+    pub fn least_time(&self, operations: f64, bytes: f64) -> f64 {
+        (operations / self.operations).max(bytes / self.bytes)
+    }
+
+    pub fn is_memory_bound(&self, operations: f64, bytes: f64) -> bool {
+        bytes / self.bytes > operations / self.operations
+    }
+}
+
+fn best_time(pool: &Pool, pieces: usize, piece: impl Fn(usize) + Sync) -> f64 {
+    let (begun, mut best) = (Instant::now(), Duration::MAX);
+    while begun.elapsed() < PATIENCE || best == Duration::MAX {
+        let start = Instant::now();
+        pool.for_each(pieces as u32, &|_, numbers| numbers.for_each(|n| piece(n as usize)));
+        best = best.min(start.elapsed());
+    }
+    best.as_secs_f64()
+}
