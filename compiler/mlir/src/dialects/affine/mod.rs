@@ -1,0 +1,3 @@
+//! The `affine` dialect.
+
+pub const FAMILIES: super::Families = &[];

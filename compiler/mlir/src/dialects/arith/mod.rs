@@ -1,0 +1,3 @@
+//! The `arith` dialect.
+
+pub const FAMILIES: super::Families = &[];

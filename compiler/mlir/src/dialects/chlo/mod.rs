@@ -1,0 +1,3 @@
+//! The `chlo` dialect.
+
+pub const FAMILIES: super::Families = &[];

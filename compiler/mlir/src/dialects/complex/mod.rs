@@ -1,0 +1,3 @@
+//! The `complex` dialect.
+
+pub const FAMILIES: super::Families = &[];

@@ -1,0 +1,3 @@
+//! The `flow` dialect.
+
+pub const FAMILIES: super::Families = &[];

@@ -1,0 +1,3 @@
+//! The `linalg` dialect.
+
+pub const FAMILIES: super::Families = &[];

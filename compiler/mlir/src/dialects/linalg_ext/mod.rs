@@ -1,0 +1,3 @@
+//! The `linalg_ext` dialect.
+
+pub const FAMILIES: super::Families = &[];

@@ -1,0 +1,3 @@
+//! The `math` dialect.
+
+pub const FAMILIES: super::Families = &[];

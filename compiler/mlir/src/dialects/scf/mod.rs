@@ -1,0 +1,3 @@
+//! The `scf` dialect.
+
+pub const FAMILIES: super::Families = &[];

@@ -1,0 +1,5 @@
+//! StableHLO.
+
+mod basic;
+
+pub const FAMILIES: super::Families = &[basic::ENTRIES];

@@ -1,0 +1,3 @@
+//! The `tensor` dialect.
+
+pub const FAMILIES: super::Families = &[];

@@ -1,0 +1,3 @@
+//! The `tosa` dialect.
+
+pub const FAMILIES: super::Families = &[];

@@ -1,0 +1,82 @@
+//! Lowers MLIR text to the graph IR, with every call inlined.
+//!
+//! Internal to eyrie.
+
+// The dialects that use the rest of the core are not all here yet.
+#![allow(dead_code)]
+
+mod dialects;
+mod entry;
+mod expectation;
+mod lower;
+mod program;
+mod signature;
+mod suite;
+mod value;
+
+use std::collections::BTreeMap;
+
+pub use expectation::Expectation;
+use eyrie_graph::{Builder, Module, Source};
+pub use eyrie_graph::{Error, Result};
+use eyrie_mlir_text::Text;
+use lower::State;
+use program::Program;
+pub use suite::{Case, Suite, import_checks};
+
+/// What a dialect's lowerings are written with.
+#[allow(unused_imports)]
+mod prelude {
+    pub use eyrie_graph::{
+        BodyBuilder, Builder, ElementType, Literal, Reduction, Relation, Result, Scalar, ScalarOp,
+        Size, Value,
+    };
+    pub use eyrie_mlir_text::Syntax::{Custom, Format};
+    pub use eyrie_mlir_text::{Attribute, Operation, Parser, Region, Syntax, Type};
+
+    pub use crate::entry::{Entry, PLAIN, RETURN};
+    pub use crate::lower::{Node, Point, Site};
+    pub use crate::value::{Array, Element, Item};
+
+    /// What a [`Custom`] syntax returns.
+    pub type Parsed<T = ()> = eyrie_mlir_text::Result<T>;
+}
+
+/// What the failure of a call says if one of its own checks is the cause.
+pub const CHECK_FAILED: &str = "the number of elements that fail the check must be 0";
+
+/// How a model is imported.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Values for the `?` sizes of inputs, by the names that signatures give them.
+    pub dims: BTreeMap<String, usize>,
+}
+
+/// The public functions in `bytes`. Errors and profiles call the text `name`.
+pub fn import(name: &str, bytes: &[u8], options: &Options) -> Result<Module> {
+    let text = Text::new(name, bytes).map_err(fault)?;
+    let (mut module, mut labels) = (Module::default(), Vec::new());
+    for section in text.sections() {
+        let document = program::parse(&text, section)?;
+        let program = Program::new(&text, &document)?;
+        for (name, function) in program.public_functions() {
+            if module.functions.iter().any(|other| other.name == name) {
+                return Err(program.fault(function, format!("@{name} is in two sections")));
+            }
+            let (mut b, mut state) = (Builder::new(name), State::default());
+            let mut n = program.node(&mut b, &mut state, function);
+            let lowered = signature::lower(&mut n, options, &mut labels);
+            lowered.map_err(|error| program.explain(error))?;
+            module.functions.push(b.finish_pruned());
+        }
+    }
+    if module.functions.is_empty() {
+        return Err(fault(format!("{name} has no public function")));
+    }
+    signature::check_dims(options, &labels).map(|()| module)
+}
+
+/// An error that belongs to no operation, or that names its place already.
+fn fault(message: impl Into<String>) -> Error {
+    Error::new(&Source::default(), message)
+}

@@ -1,0 +1,155 @@
+//! Constants. Under `eyrie check` tensors become inputs, so that nothing that reads them is folded.
+
+use eyrie_graph::Tensor;
+use eyrie_mlir_text::Dense;
+use eyrie_types::{AlignedBytes, Bytes};
+
+use crate::prelude::*;
+
+/// A larger splat is a broadcast of one opaque element.
+const MOST_REPEATED: usize = 1 << 22;
+
+impl Node<'_> {
+    /// The value of a number or of a dense attribute. An operation may ask for one only.
+    pub fn constant(&mut self, value: &Attribute) -> Result<Item> {
+        match value {
+            Attribute::Number(x, Type::Index) => Ok(Size::from(x.bits() as i64).into()),
+            Attribute::Number(x, _) => Ok(self.uniform_constant(&[], *x)?.into()),
+            Attribute::Dense(dense) if self.state.case.is_some() => Ok(self.opaque(dense)?.into()),
+            Attribute::Dense(dense) => Ok(self.dense(dense)?.into()),
+            Attribute::Array(parts)
+                if let [Attribute::Number(re, _), Attribute::Number(im, _)] = parts[..] =>
+            {
+                let (re, im) = (self.uniform_constant(&[], re)?, self.uniform_constant(&[], im)?);
+                Ok(Array::Complex(re, im).into())
+            }
+            Attribute::Other { name, .. } => {
+                Err(self.error(format!("a constant given by {name} is not supported")))
+            }
+            _ => Err(self.error("expected a number or a dense constant")),
+        }
+    }
+
+    /// `dense`, as a constant in any case.
+    pub fn dense(&mut self, dense: &Dense) -> Result<Array> {
+        self.each_part(dense, |n, part| match part.literal(0).filter(|_| dense.is_splat()) {
+            Some(literal) => n.uniform_constant(&dense.shape(), literal),
+            None => Ok(n.b.constant(n.shaped(&part, &dense.shape())?)),
+        })
+    }
+
+    /// The elements of `value`, if it is a constant, even an opaque one, or a little work on
+    /// constants. This is for what must be known when compiling, not for folding.
+    pub fn peek(&self, value: Value) -> Option<Tensor> {
+        self.state.opaque_contents.get(&value).cloned().or_else(|| self.b.evaluate(value))
+    }
+
+    /// Like [`peek`](Self::peek), for the one element of a scalar or a splat.
+    pub fn peek_uniform(&self, value: Value) -> Option<Literal> {
+        let only = || self.peek(value).filter(|tensor| tensor.len() == 1)?.literal(0);
+        self.state.uniform.get(&value).copied().or_else(only)
+    }
+
+    /// `value`; or if that is an opaque constant, a plain one.
+    pub fn reveal(&mut self, value: Value) -> Value {
+        match self.state.opaque_contents.get(&value) {
+            Some(tensor) => self.b.constant(tensor.clone()),
+            None => value,
+        }
+    }
+
+    fn uniform_constant(&mut self, shape: &[usize], literal: Literal) -> Result<Value> {
+        let value = if shape.is_empty() {
+            let tensor = Tensor::from_literals(literal.ty(), &[], [literal]);
+            self.b.constant(tensor.map_err(|cause| self.error(cause.to_string()))?)
+        } else {
+            self.b.splat(&sizes(shape), literal)?
+        };
+        self.state.uniform.insert(value, literal);
+        Ok(value)
+    }
+
+    fn opaque(&mut self, dense: &Dense) -> Result<Array> {
+        let (shape, count) = (dense.shape(), dense.count());
+        let is_broadcast = dense.is_splat() && count > MOST_REPEATED;
+        let input = |n: &mut Self, part: Tensor| {
+            let uniform = part.literal(0).filter(|_| dense.is_splat());
+            let tensor = match uniform {
+                Some(_) if is_broadcast => n.shaped(&part, &[])?,
+                Some(_) => n.gathered(&part, &shape, |_| 0)?,
+                None => n.shaped(&part, &shape)?,
+            };
+            let inputs = &mut n.state.case.get_or_insert_default().inputs;
+            let value =
+                n.b.input(&format!("constant{}", inputs.len()), eyrie_graph::Type::of(&tensor));
+            inputs.push(tensor.clone());
+            n.state.uniform.extend(uniform.map(|literal| (value, literal)));
+            n.state.opaque_contents.insert(value, tensor);
+            Ok(value)
+        };
+        // A callee or a loop's body is lowered more than once.
+        let array = match self.state.opaque.get(&self.op.at) {
+            Some(&array) => array,
+            None => self.each_part(dense, input)?,
+        };
+        self.state.opaque.insert(self.op.at, array);
+        array.try_map(|part| self.b.broadcast(part, &sizes(&shape)))
+    }
+
+    /// What `make` makes of the stored elements, or of their real and their imaginary parts.
+    fn each_part(
+        &mut self,
+        dense: &Dense,
+        make: impl Fn(&mut Self, Tensor) -> Result<Value>,
+    ) -> Result<Array> {
+        let stored = dense.stored();
+        if !dense.ty.is_complex() {
+            return make(self, stored.clone()).map(Array::Real);
+        }
+        let [re, im] =
+            [0, 1].map(|part| self.gathered(stored, &[stored.len() / 2], |n| 2 * n + part));
+        Ok(Array::Complex(make(self, re?)?, make(self, im?)?))
+    }
+
+    fn shaped(&self, tensor: &Tensor, shape: &[usize]) -> Result<Tensor> {
+        tensor.reshape(shape).map_err(|cause| self.error(cause.to_string()))
+    }
+
+    /// The tensor of `shape` whose element `n` is element `source(n)` of `tensor`.
+    fn gathered(
+        &self,
+        tensor: &Tensor,
+        shape: &[usize],
+        source: impl Fn(usize) -> usize,
+    ) -> Result<Tensor> {
+        let (element, from) = (tensor.element_type(), &tensor.bytes()[..]);
+        let bytes = Tensor::byte_len(element, shape).and_then(AlignedBytes::zeroed);
+        let mut bytes = bytes.ok_or_else(|| self.error("there is no memory for this constant"))?;
+        for (n, slot) in bytes.chunks_exact_mut(element.bytes()).enumerate() {
+            slot.copy_from_slice(&from[source(n) * slot.len()..][..slot.len()]);
+        }
+        Tensor::new(element, shape, Bytes::new(bytes))
+            .map_err(|cause| self.error(cause.to_string()))
+    }
+}
+
+impl Point<'_, '_> {
+    /// The value of a number, or of a dense attribute with one element.
+    pub fn constant(&mut self, value: &Attribute) -> Result<Element> {
+        let parts = match value {
+            Attribute::Number(x, Type::Index) => return Ok(Size::from(x.bits() as i64).into()),
+            Attribute::Number(x, _) => Some(vec![*x]),
+            Attribute::Dense(dense) if dense.count() != 1 => None,
+            _ => value.to::<Vec<Literal>>(),
+        };
+        match parts.as_deref() {
+            Some(&[x]) => Ok(self.literal(x).into()),
+            Some(&[re, im]) => Ok(Element::Complex(self.literal(re), self.literal(im))),
+            _ => Err(self.error("a constant in a scalar region must be one number")),
+        }
+    }
+}
+
+fn sizes(shape: &[usize]) -> Vec<Size> {
+    shape.iter().map(|&size| size.into()).collect()
+}

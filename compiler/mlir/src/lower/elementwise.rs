@@ -1,0 +1,54 @@
+//! Maps an operation's formula over tensors.
+
+use crate::entry::OnTensors;
+use crate::prelude::*;
+
+impl Node<'_> {
+    pub(super) fn elementwise(&mut self, entry: &Entry) -> Result<Vec<Item>> {
+        let (op, mut operands, mut shapes) = (self.op, self.items()?, Vec::new());
+        for (k, operand) in operands.iter_mut().enumerate() {
+            if !matches!(operand, Item::Size(_)) {
+                let array = self.expressed(k)?;
+                shapes.push(self.shape(array));
+                *operand = array.into();
+            }
+        }
+        let shape = match entry.on_tensors {
+            OnTensors::Broadcast => self.b.broadcast_shapes(&shapes)?,
+            _ => self.common_shape(shapes)?,
+        };
+        let mut sizes = Vec::new();
+        let arrays = self.structured(&shape, &[], None, |p, index, _| {
+            for (&value, operand) in op.operands.iter().zip(&operands) {
+                if let &Item::Array(array) = operand {
+                    let element = p.each_part(array, |p, part| p.load_broadcast(part, index));
+                    p.set(value, element);
+                }
+            }
+            let results = p.formula(entry)?;
+            p.ensure(results.len() == op.results.len(), "the number of results is wrong")?;
+            let declared = results.into_iter().zip(&op.result_types).map(|(element, ty)| {
+                sizes.push(match &element {
+                    Element::Index(size) if *ty == Type::Index && !size.varies() => {
+                        Some(size.clone())
+                    }
+                    _ => None,
+                });
+                p.declared_as(element, ty)
+            });
+            declared.collect()
+        })?;
+        let result = |(k, (array, size))| match size {
+            Some(size) => Ok(Item::Size(size)),
+            None => self.stored(k, array).map(Item::Array),
+        };
+        arrays.into_iter().zip(sizes).enumerate().map(result).collect()
+    }
+
+    /// The one shape of those among `shapes` that have axes.
+    fn common_shape(&mut self, shapes: Vec<Vec<Size>>) -> Result<Vec<Size>> {
+        let mut shapes = shapes.into_iter().filter(|shape| !shape.is_empty());
+        let first = shapes.next().unwrap_or_default();
+        shapes.try_fold(first, |a, b| self.b.equate_all(&a, &b, "the operands must have one shape"))
+    }
+}

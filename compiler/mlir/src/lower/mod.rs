@@ -1,0 +1,74 @@
+//! Walks the operations of a function, and builds the graph.
+//!
+//! A [`Node`] is an operation on tensors, and a [`Point`] is one in a scalar region. Both are a
+//! [`Site`], which has the attributes and the declared types.
+
+mod block;
+mod constant;
+mod control;
+mod elementwise;
+mod node;
+mod point;
+mod quantized;
+pub mod scalar;
+mod site;
+
+use std::cell::Cell;
+use std::collections::HashMap;
+
+use eyrie_graph::{Literal, Result, Tensor, Value};
+use eyrie_mlir_text::ValueId;
+pub use node::Node;
+pub use point::Point;
+pub use site::Site;
+
+use crate::Case;
+use crate::value::{Array, Item};
+
+/// How deep calls and regions may be nested, together.
+const MOST_DEPTH: usize = 128;
+
+/// How many operations a function may have, with its calls inlined.
+const MOST_OPERATIONS: usize = 1 << 20;
+
+/// What is known while one public function is built.
+#[derive(Default)]
+pub struct State {
+    /// A callee's values are overwritten by each call, which is sound as none is recursive.
+    items: HashMap<ValueId, Item>,
+    /// The constants whose elements are all one.
+    uniform: HashMap<Value, Literal>,
+    /// Under `eyrie check`, the inputs and the checks so far.
+    pub case: Option<Case>,
+    /// The constants that became inputs, by the offset of their operation.
+    opaque: HashMap<usize, Array>,
+    opaque_contents: HashMap<Value, Tensor>,
+    /// How many branches and loops are open.
+    pub conditional: usize,
+    depth: Cell<usize>,
+    operations: Cell<usize>,
+}
+
+impl State {
+    /// Counts one more operation, at `site`.
+    fn step<'a>(&self, site: &impl Site<'a>) -> Result<()> {
+        self.operations.set(self.operations.get() + 1);
+        match self.operations.get() > MOST_OPERATIONS {
+            true => Err(site.error(format!("calls expand to over {MOST_OPERATIONS} operations"))),
+            false => Ok(()),
+        }
+    }
+
+    /// Goes into a block at `site`.
+    fn descend<'a>(&self, site: &impl Site<'a>) -> Result<()> {
+        if self.depth.get() == MOST_DEPTH {
+            return Err(site.error(format!("calls and regions are nested over {MOST_DEPTH} deep")));
+        }
+        self.depth.set(self.depth.get() + 1);
+        Ok(())
+    }
+
+    fn ascend(&self) {
+        self.depth.set(self.depth.get() - 1);
+    }
+}

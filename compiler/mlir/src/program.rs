@@ -1,0 +1,144 @@
+//! A parsed section of text, with its symbols.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use eyrie_graph::{Builder, Error, Result, Source};
+use eyrie_mlir_text::{Attribute, Document, Operation, Text, ValueId};
+
+use crate::lower::{Node, State};
+use crate::{dialects, fault};
+
+pub struct Program<'a> {
+    pub text: &'a Text<'a>,
+    pub document: &'a Document,
+    /// What the modules hold, in order.
+    pub members: Vec<&'a Operation>,
+    symbols: HashMap<&'a str, &'a Operation>,
+    definitions: HashMap<ValueId, &'a Operation>,
+}
+
+/// The document in `section`, if every operation in it is known.
+pub fn parse(text: &Text, section: Range<usize>) -> Result<Document> {
+    let syntax = |name: &str| dialects::find(name).map(|entry| entry.syntax);
+    let parsed = eyrie_mlir_text::parse(text, section, &syntax).and_then(|document| {
+        let mut unknown = None;
+        for op in &document.operations {
+            op.walk(&mut |op| unknown = unknown.or(syntax(&op.name).is_none().then_some(op)));
+        }
+        let refusal = unknown.map(|op| {
+            let message = format!("the operation {} is not supported", op.name.escape_debug());
+            eyrie_mlir_text::Error::new(op.at, message)
+        });
+        refusal.map_or(Ok(document), Err)
+    });
+    parsed.map_err(|error| fault(text.render(&error) + &other_unknowns(text, error.at)))
+}
+
+/// A list of the unknown operations, but for one that is `reported` already. Since the pretty form
+/// of one cannot be parsed, they are found by the look of each line.
+fn other_unknowns(text: &Text, reported: usize) -> String {
+    const MOST_LISTED: usize = 50;
+    let mut first_uses = BTreeMap::new();
+    for (start, line) in text.lines() {
+        let rest = match line.trim_start() {
+            results if results.starts_with('%') => results.split_once('=').unwrap_or_default().1,
+            rest => rest,
+        };
+        let word = rest.trim_start().trim_start_matches('"');
+        let length = word.find(|c: char| !c.is_ascii_alphanumeric() && !"_.".contains(c));
+        let (name, after) = word.split_at(length.unwrap_or(word.len()));
+        let is_name = name.starts_with(|c: char| c.is_ascii_lowercase()) && name.contains('.');
+        let is_key = after.trim_start_matches(['"', ' ']).starts_with(['=', ',']);
+        if is_name && !is_key && dialects::find(name).is_none() {
+            first_uses.entry(name).or_insert(text.position(start).0);
+        }
+    }
+    first_uses.retain(|_, line| *line != text.position(reported).0);
+    let listed = first_uses.iter().take(MOST_LISTED);
+    listed.map(|(name, line)| format!("\nalso not supported: {name}, at line {line}")).collect()
+}
+
+impl<'a> Program<'a> {
+    pub fn new(text: &'a Text<'a>, document: &'a Document) -> Result<Self> {
+        let (symbols, definitions) = Default::default();
+        let mut program = Self { text, document, members: Vec::new(), symbols, definitions };
+        for op in &document.operations {
+            op.walk(&mut |op| program.definitions.extend(op.results.iter().map(|&id| (id, op))));
+            program.declare(op)?;
+        }
+        Ok(program)
+    }
+
+    fn declare(&mut self, op: &'a Operation) -> Result<()> {
+        if &*op.name == "builtin.module" {
+            let blocks = op.regions.iter().flat_map(|region| &region.blocks);
+            return blocks.flat_map(|block| &block.operations).try_for_each(|op| self.declare(op));
+        }
+        self.members.push(op);
+        match name_of(op) {
+            Some(name) if self.symbols.insert(name, op).is_some() => {
+                Err(self.fault(op, format!("@{name} is defined twice")))
+            }
+            None if &*op.name != "util.initializer" => {
+                Err(self.fault(op, format!("{} must be inside a function", op.name)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn symbol(&self, name: &str) -> Option<&'a Operation> {
+        self.symbols.get(name).copied()
+    }
+
+    /// The operation whose result `value` is. A block's argument has none.
+    pub fn definition(&self, value: ValueId) -> Option<&'a Operation> {
+        self.definitions.get(&value).copied()
+    }
+
+    /// The functions that have a body and can be called from outside, with their names.
+    pub fn public_functions(&self) -> impl Iterator<Item = (&'a str, &'a Operation)> {
+        let is_entry = |op: &&&Operation| {
+            let visibility = op.attribute("sym_visibility").and_then(Attribute::as_str);
+            op.name.ends_with(".func")
+                && visibility.is_none_or(|visibility| visibility == "public")
+                && op.regions.iter().any(|region| !region.blocks.is_empty())
+        };
+        self.members.iter().filter(is_entry).filter_map(|&op| Some((name_of(op)?, op)))
+    }
+
+    /// Where `op` is in the text, and then where its `loc(…)` says that it came from.
+    pub fn source(&self, op: &Operation) -> Source {
+        let location = self.document.resolve(&op.location);
+        let origins = [location.name, location.position].into_iter().flatten();
+        let written = Source::new(&op.name, &self.text.place(op.at));
+        origins.fold(written, |source, name| source.merge(&Source::new(&op.name, &name)))
+    }
+
+    /// A start for lowering `op`.
+    pub fn node<'n>(
+        &'n self,
+        b: &'n mut Builder,
+        state: &'n mut State,
+        op: &'n Operation,
+    ) -> Node<'n> {
+        b.set_source(self.source(op));
+        Node { b, state, program: self, op }
+    }
+
+    pub fn fault(&self, op: &Operation, message: String) -> Error {
+        fault(self.text.render(&eyrie_mlir_text::Error::new(op.at, message)))
+    }
+
+    /// `error`, with the line of the operation that it names.
+    pub fn explain(&self, error: Error) -> Error {
+        let Some(origin) = error.source.origins().first() else { return error };
+        let Some(at) = self.text.offset(&origin.name) else { return error };
+        let message = format!("{}: {}", origin.kind, error.message);
+        fault(self.text.render(&eyrie_mlir_text::Error::new(at, message)))
+    }
+}
+
+pub fn name_of(op: &Operation) -> Option<&str> {
+    op.attribute("sym_name")?.as_str()
+}

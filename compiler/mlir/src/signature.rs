@@ -1,0 +1,113 @@
+//! A public function's inputs and outputs, and their names.
+
+use std::collections::HashSet;
+
+use eyrie_graph::Symbol;
+use eyrie_mlir_text::FunctionType;
+
+use crate::prelude::*;
+use crate::{Options, fault};
+
+/// The attributes of an argument or a result that may name it.
+const NAMING: [&str; 4] =
+    ["iree.abi.name", "jax.arg_info", "jax.result_info", "ml_program.identifier"];
+
+/// Builds the function that `n` is at. The names of its inputs' `?` sizes are added to `labels`.
+pub fn lower(n: &mut Node, options: &Options, labels: &mut Vec<String>) -> Result<()> {
+    let (function, document) = (n.op, n.program.document);
+    let parameters = n.region(0)?.blocks.first().map_or(&[][..], |block| &block.arguments);
+    let (mut taken, mut arguments) = (HashSet::new(), Vec::new());
+    for (position, &parameter) in parameters.iter().enumerate() {
+        let located = document.location_of(parameter).name.map(|name| name.to_string());
+        let given = given_name(function, "arg_attrs", position).or(located);
+        let name = unique(given, format!("arg{position}"), &mut taken);
+        arguments.push(input(n, &name, document.type_of(parameter), options, labels)?);
+    }
+    let results = n.call(function, arguments)?;
+    taken.clear();
+    for (position, result) in results.into_iter().enumerate() {
+        let given = given_name(function, "res_attrs", position);
+        output(n, &unique(given, format!("result{position}"), &mut taken), result)?;
+    }
+    Ok(())
+}
+
+pub fn function_type<'a>(
+    site: &impl Site<'a>,
+    function: &'a Operation,
+) -> Result<&'a FunctionType> {
+    match function.attribute("function_type") {
+        Some(Attribute::Type(Type::Function(ty))) => Ok(ty),
+        _ => Err(site.error(format!("{} is not a function", function.name))),
+    }
+}
+
+/// Makes sure that each size that `options` fixes is among the `labels` of the inputs.
+pub fn check_dims(options: &Options, labels: &[String]) -> Result<()> {
+    let Some(name) = options.dims.keys().find(|name| !labels.contains(name)) else { return Ok(()) };
+    let known = if labels.is_empty() { "none".to_owned() } else { labels.join(", ") };
+    Err(fault(format!("no input has a size named {name:?}; the sizes that can be fixed: {known}")))
+}
+
+fn given_name(function: &Operation, list: &str, position: usize) -> Option<String> {
+    let Attribute::Array(all) = function.attribute(list)? else { return None };
+    NAMING.iter().find_map(|key| all.get(position)?.field(key)?.to())
+}
+
+fn unique(given: Option<String>, otherwise: String, taken: &mut HashSet<String>) -> String {
+    let mut name =
+        given.filter(|name| !name.is_empty() && !taken.contains(name)).unwrap_or(otherwise);
+    while !taken.insert(name.clone()) {
+        name.push('_');
+    }
+    name
+}
+
+/// A tuple's elements are inputs of their own.
+fn input(
+    n: &mut Node,
+    name: &str,
+    ty: &Type,
+    options: &Options,
+    labels: &mut Vec<String>,
+) -> Result<Item> {
+    match ty {
+        Type::Tuple(types) => {
+            let part = |(k, ty)| input(n, &format!("{name}.{k}"), ty, options, labels);
+            return types.iter().enumerate().map(part).collect::<Result<_>>().map(Item::Tuple);
+        }
+        Type::Other(text) if text.ends_with(".token") => return Ok(Item::Token),
+        _ if ty.is_complex() => return Err(n.error("complex inputs are not supported")),
+        _ => {}
+    }
+    let element = n.storage(ty)?;
+    let mut shape = Vec::new();
+    for (axis, size) in ty.shape().iter().enumerate() {
+        let label = format!("{name}_{axis}");
+        shape.push(match size.or(options.dims.get(&label).copied()) {
+            Some(size) => Size::from(size),
+            None => n.b.symbol(&label, 0, Symbol::LARGEST_SIZE).into(),
+        });
+        if size.is_none() && !labels.contains(&label) {
+            labels.push(label);
+        }
+    }
+    Ok(n.b.input(name, eyrie_graph::Type::new(element, shape)).into())
+}
+
+fn output(n: &mut Node, name: &str, item: Item) -> Result<()> {
+    match item {
+        Item::Tuple(items) => {
+            let mut parts = items.into_iter().enumerate();
+            parts.try_for_each(|(k, item)| output(n, &format!("{name}.{k}"), item))
+        }
+        Item::Token => Ok(()),
+        item => match n.array_of(&item)? {
+            Array::Real(value) => {
+                n.b.output(name, value);
+                Ok(())
+            }
+            Array::Complex(..) => Err(n.error("complex results are not supported")),
+        },
+    }
+}
