@@ -8,6 +8,7 @@
 mod dialects;
 mod entry;
 mod expectation;
+mod formulas;
 mod lower;
 mod program;
 mod signature;

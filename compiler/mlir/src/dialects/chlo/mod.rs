@@ -1,3 +1,6 @@
-//! The `chlo` dialect.
+//! CHLO: broadcasting forms, special functions, and a few operations that StableHLO lacks.
 
-pub const FAMILIES: super::Families = &[];
+mod broadcast;
+mod functions;
+
+pub const FAMILIES: super::Families = &[broadcast::ENTRIES, functions::ENTRIES];

@@ -7,7 +7,6 @@ pub const ENTRIES: &[Entry] = &[
     Entry::general("stablehlo.constant", CONSTANT, |n| Ok(vec![n.constant(&n.get("value")?)?]))
         .in_body(|p| Ok(vec![p.constant(&p.get("value")?)?])),
     Entry::terminator("stablehlo.return", RETURN),
-    Entry::elementwise("stablehlo.add", PLAIN, add),
     Entry::tensor("stablehlo.transpose", TRANSPOSE, transpose),
     Entry::general("stablehlo.custom_call", CUSTOM_CALL, custom_call),
 ];
@@ -15,16 +14,6 @@ pub const ENTRIES: &[Entry] = &[
 const CONSTANT: Syntax = Format("<attrs> $:value <result:value>");
 const TRANSPOSE: Syntax = Format("% , dims = $permutation <attrs> : <signature>");
 const CUSTOM_CALL: Syntax = Format("$call_target_name ( %* ) <attrs> : <signature>");
-
-fn add(p: &mut Point) -> Result<Element> {
-    Ok(match p.operands()? {
-        [Element::Complex(a, b), Element::Complex(c, d)] => [p.add(a, c), p.add(b, d)].into(),
-        _ => match p.reals()? {
-            [x, y] if p.ty(x) == ElementType::Bool => p.or(x, y).into(),
-            [x, y] => p.add(x, y).into(),
-        },
-    })
-}
 
 fn transpose(n: &mut Node) -> Result<Array> {
     let order: Vec<usize> = n.get("permutation")?;

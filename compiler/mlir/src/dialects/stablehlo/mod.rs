@@ -1,5 +1,7 @@
 //! StableHLO.
 
 mod basic;
+mod bitcast;
+pub mod elementwise;
 
-pub const FAMILIES: super::Families = &[basic::ENTRIES];
+pub const FAMILIES: super::Families = &[basic::ENTRIES, bitcast::ENTRIES, elementwise::ENTRIES];
