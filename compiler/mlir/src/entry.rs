@@ -3,7 +3,7 @@
 use eyrie_graph::Result;
 use eyrie_mlir_text::Syntax;
 
-use crate::lower::{Node, Point};
+use crate::lower::{Node, Point, Site};
 use crate::value::{Array, Element, Item};
 
 /// `%a, %b {…} : types`, which most operations use.
@@ -81,6 +81,13 @@ impl Entry {
         lower: fn(&mut Node) -> Result<Vec<Item>>,
     ) -> Self {
         Self::new(name, syntax, OnTensors::Many(lower))
+    }
+
+    /// An operation that gives its attribute `value`, and is written as just that.
+    pub const fn constant(name: &'static str) -> Self {
+        let syntax = Syntax::Format("<attrs> $:value <result:value>");
+        Self::general(name, syntax, |n| Ok(vec![n.constant(&n.get("value")?)?]))
+            .in_body(|p| Ok(vec![p.constant(&p.get("value")?)?]))
     }
 
     pub const fn terminator(name: &'static str, syntax: Syntax) -> Self {

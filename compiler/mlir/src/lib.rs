@@ -11,6 +11,7 @@ mod expectation;
 mod formulas;
 mod lower;
 mod program;
+mod section;
 mod signature;
 mod suite;
 mod value;
@@ -18,11 +19,8 @@ mod value;
 use std::collections::BTreeMap;
 
 pub use expectation::Expectation;
-use eyrie_graph::{Builder, Module, Source};
+use eyrie_graph::{Module, Source};
 pub use eyrie_graph::{Error, Result};
-use eyrie_mlir_text::Text;
-use lower::State;
-use program::Program;
 pub use suite::{Case, Suite, import_checks};
 
 /// What a dialect's lowerings are written with.
@@ -55,22 +53,9 @@ pub struct Options {
 
 /// The public functions in `bytes`. Errors and profiles call the text `name`.
 pub fn import(name: &str, bytes: &[u8], options: &Options) -> Result<Module> {
-    let text = Text::new(name, bytes).map_err(fault)?;
-    let (mut module, mut labels) = (Module::default(), Vec::new());
-    for section in text.sections() {
-        let document = program::parse(&text, section)?;
-        let program = Program::new(&text, &document)?;
-        for (name, function) in program.public_functions() {
-            if module.functions.iter().any(|other| other.name == name) {
-                return Err(program.fault(function, format!("@{name} is in two sections")));
-            }
-            let (mut b, mut state) = (Builder::new(name), State::default());
-            let mut n = program.node(&mut b, &mut state, function);
-            let lowered = signature::lower(&mut n, options, &mut labels);
-            lowered.map_err(|error| program.explain(error))?;
-            module.functions.push(b.finish_pruned());
-        }
-    }
+    let mut labels = Vec::new();
+    let define = |n: &mut lower::Node| signature::lower(n, options, &mut labels).map(|()| true);
+    let module = section::lower(name, bytes, define)?;
     if module.functions.is_empty() {
         return Err(fault(format!("{name} has no public function")));
     }

@@ -14,6 +14,8 @@ pub struct Program<'a> {
     pub document: &'a Document,
     /// What the modules hold, in order.
     pub members: Vec<&'a Operation>,
+    /// What sets this section's names apart from those of earlier ones.
+    pub suffix: String,
     symbols: HashMap<&'a str, &'a Operation>,
     definitions: HashMap<ValueId, &'a Operation>,
 }
@@ -60,9 +62,10 @@ fn other_unknowns(text: &Text, reported: usize) -> String {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(text: &'a Text<'a>, document: &'a Document) -> Result<Self> {
+    pub fn new(text: &'a Text<'a>, document: &'a Document, section: usize) -> Result<Self> {
         let (symbols, definitions) = Default::default();
-        let mut program = Self { text, document, members: Vec::new(), symbols, definitions };
+        let suffix = if section == 0 { String::new() } else { format!("#{section}") };
+        let mut program = Self { text, document, suffix, members: Vec::new(), symbols, definitions };
         for op in &document.operations {
             op.walk(&mut |op| program.definitions.extend(op.results.iter().map(|&id| (id, op))));
             program.declare(op)?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use eyrie_graph::Symbol;
+use eyrie_graph::{Role, Symbol};
 use eyrie_mlir_text::FunctionType;
 
 use crate::prelude::*;
@@ -77,7 +77,6 @@ fn input(
             return types.iter().enumerate().map(part).collect::<Result<_>>().map(Item::Tuple);
         }
         Type::Other(text) if text.ends_with(".token") => return Ok(Item::Token),
-        _ if ty.is_complex() => return Err(n.error("complex inputs are not supported")),
         _ => {}
     }
     let element = n.storage(ty)?;
@@ -92,7 +91,14 @@ fn input(
             labels.push(label);
         }
     }
-    Ok(n.b.input(name, eyrie_graph::Type::new(element, shape)).into())
+    if !ty.is_complex() {
+        return Ok(n.b.input(name, eyrie_graph::Type::new(element, shape)).into());
+    }
+    check_complex_port(n, element)?;
+    n.b.mark_input(Role::Complex);
+    let pairs = n.b.input(name, eyrie_graph::Type::new(element, with_last(&shape, 2)));
+    let [re, im] = [0, 1].map(|part| n.b.rearrange(pairs, &shape, |index| with_last(index, part)));
+    Ok(Array::Complex(re?, im?).into())
 }
 
 fn output(n: &mut Node, name: &str, item: Item) -> Result<()> {
@@ -102,12 +108,35 @@ fn output(n: &mut Node, name: &str, item: Item) -> Result<()> {
             parts.try_for_each(|(k, item)| output(n, &format!("{name}.{k}"), item))
         }
         Item::Token => Ok(()),
-        item => match n.array_of(&item)? {
-            Array::Real(value) => {
-                n.b.output(name, value);
-                Ok(())
-            }
-            Array::Complex(..) => Err(n.error("complex results are not supported")),
-        },
+        item => {
+            let value = match n.array_of(&item)? {
+                Array::Real(value) => value,
+                Array::Complex(re, im) => {
+                    check_complex_port(n, n.b.element(re))?;
+                    n.b.mark_output(Role::Complex);
+                    interleave(n.b, re, im)?
+                }
+            };
+            n.b.output(name, value);
+            Ok(())
+        }
     }
+}
+
+/// `re` and `im` side by side, along a new last axis.
+fn interleave(b: &mut Builder, re: Value, im: Value) -> Result<Value> {
+    let shape = b.shape(re);
+    b.map(&with_last(&shape, 2), |e, index| {
+        let (index, part) = (&index[..shape.len()], &index[shape.len()]);
+        let re = e.load(re, index);
+        e.load_if(im, index, vec![part - 1], re)
+    })
+}
+
+fn with_last(sizes: &[Size], last: i64) -> Vec<Size> {
+    sizes.iter().cloned().chain([last.into()]).collect()
+}
+
+fn check_complex_port(n: &Node, part: ElementType) -> Result<()> {
+    n.ensure(part.complex().is_some(), "a complex input or result must have f32 or f64 parts")
 }

@@ -15,7 +15,7 @@ mod scf;
 mod stablehlo;
 mod tensor;
 mod tosa;
-mod util;
+pub mod util;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;

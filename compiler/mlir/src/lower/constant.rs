@@ -1,6 +1,6 @@
 //! Constants. Under `eyrie check` tensors become inputs, so that nothing that reads them is folded.
 
-use eyrie_graph::Tensor;
+use eyrie_graph::{Parameter, Tensor};
 use eyrie_mlir_text::Dense;
 use eyrie_types::{AlignedBytes, Bytes};
 
@@ -23,8 +23,11 @@ impl Node<'_> {
                 let (re, im) = (self.uniform_constant(&[], re)?, self.uniform_constant(&[], im)?);
                 Ok(Array::Complex(re, im).into())
             }
-            Attribute::Other { name, .. } => {
-                Err(self.error(format!("a constant given by {name} is not supported")))
+            Attribute::Other { ty: Some(ty), .. } => {
+                let shape = ty.static_shape().filter(|_| !ty.is_complex());
+                let shape = shape.ok_or_else(|| self.error("a parameter must be real, with fixed sizes"))?;
+                let (name, element) = (self.parameter_name(value)?, self.storage(ty)?);
+                Ok(self.b.named_parameter(name, eyrie_graph::Type::new(element, shape))?.into())
             }
             _ => Err(self.error("expected a number or a dense constant")),
         }
@@ -36,6 +39,37 @@ impl Node<'_> {
             Some(literal) => n.uniform_constant(&dense.shape(), literal),
             None => Ok(n.b.constant(n.shaped(&part, &dense.shape())?)),
         })
+    }
+
+    /// All the elements of `dense`; or if it is complex, the real (0) or the imaginary (1) parts.
+    pub fn dense_part(&self, dense: &Dense, part: usize) -> Result<Tensor> {
+        let step = if dense.is_splat() { 0 } else { dense.parts() };
+        match step {
+            1 => self.shaped(dense.stored(), &dense.shape()),
+            _ => self.gathered(dense.stored(), &dense.shape(), |n| n * step + part % dense.parts()),
+        }
+    }
+
+    pub fn scalar_tensor(&self, literal: Literal) -> Result<Tensor> {
+        let tensor = Tensor::from_literals(literal.ty(), &[], [literal]);
+        tensor.map_err(|cause| self.error(cause.to_string()))
+    }
+
+    /// The name in `#flow.parameter.named<"scope"::"key">`, or in its namesake in `stream`.
+    pub fn parameter_name(&self, value: &Attribute) -> Result<Parameter> {
+        let body = match value {
+            Attribute::Other { name, body, .. } if name.ends_with(".parameter.named") => body,
+            Attribute::Other { name, .. } => {
+                return Err(self.error(format!("a value given by {name} is not supported")));
+            }
+            _ => return Err(self.error("expected a constant or a named parameter")),
+        };
+        let mut p = Parser::of(body);
+        let name = p.string().and_then(|first| match p.eat("::") {
+            true => Ok(Parameter { scope: first, key: p.string()? }),
+            false => Ok(Parameter { scope: String::new(), key: first }),
+        });
+        name.map_err(|cause| self.error(format!("in the parameter's name, {}", cause.message)))
     }
 
     /// The elements of `value`, if it is a constant, even an opaque one, or a little work on
@@ -59,11 +93,9 @@ impl Node<'_> {
     }
 
     fn uniform_constant(&mut self, shape: &[usize], literal: Literal) -> Result<Value> {
-        let value = if shape.is_empty() {
-            let tensor = Tensor::from_literals(literal.ty(), &[], [literal]);
-            self.b.constant(tensor.map_err(|cause| self.error(cause.to_string()))?)
-        } else {
-            self.b.splat(&sizes(shape), literal)?
+        let value = match shape {
+            [] => self.b.constant(self.scalar_tensor(literal)?),
+            _ => self.b.splat(&sizes(shape), literal)?,
         };
         self.state.uniform.insert(value, literal);
         Ok(value)
