@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use eyrie_compiler::{Model, Reference};
 use eyrie_runtime::internal::MAGIC;
@@ -18,10 +19,16 @@ pub enum Program {
     Model(Model),
 }
 
+/// All of a program's functions on a device, with the state that they share.
+pub enum Loaded {
+    Compiled(Session),
+    Interpreted(Arc<Reference>),
+}
+
 /// A function on a device.
 pub enum Callee {
     Compiled(Function),
-    Interpreted(Reference, Signature),
+    Interpreted(Arc<Reference>, Signature),
 }
 
 impl Program {
@@ -63,14 +70,23 @@ impl Program {
         device: &DeviceFlags,
         session: SessionBuilder,
     ) -> Result<Callee> {
+        self.load(compiler, device, session)?.callee(function)
+    }
+
+    /// Like [`callee`](Self::callee), for all the functions.
+    pub fn load(
+        &self,
+        compiler: &CompilerFlags,
+        device: &DeviceFlags,
+        session: SessionBuilder,
+    ) -> Result<Loaded> {
         let mut session = match device.device {
             Device::LocalTask => session.device(eyrie_runtime::Device::LocalTask),
             Device::LocalSync => session.device(eyrie_runtime::Device::LocalSync),
             Device::Reference => {
                 let reference =
                     self.model("--device=reference")?.reference(&compiler.options()?)?;
-                let signature = choose(reference.functions(), function)?.clone();
-                return Ok(Callee::Interpreted(reference, signature));
+                return Ok(Loaded::Interpreted(Arc::new(reference)));
             }
         };
         if let Some(threads) = device.threads {
@@ -83,9 +99,26 @@ impl Program {
             Self::Module(module) if compiler.target.is_none() => module.clone(),
             _ => cache::compile(self.model("--target")?, &compiler.options()?)?,
         };
-        let name = choose(module.functions(), function)?.name();
-        let session: Session = session.build(&module)?;
-        Ok(Callee::Compiled(session.function(name)?))
+        Ok(Loaded::Compiled(session.build(&module)?))
+    }
+}
+
+impl Loaded {
+    pub fn functions(&self) -> &[Signature] {
+        match self {
+            Self::Compiled(session) => session.module().functions(),
+            Self::Interpreted(reference) => reference.functions(),
+        }
+    }
+
+    pub fn callee(&self, function: Option<&str>) -> Result<Callee> {
+        let signature = choose(self.functions(), function)?;
+        Ok(match self {
+            Self::Compiled(session) => Callee::Compiled(session.function(signature.name())?),
+            Self::Interpreted(reference) => {
+                Callee::Interpreted(reference.clone(), signature.clone())
+            }
+        })
     }
 }
 

@@ -1,18 +1,25 @@
 //! `eyrie check`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clap::Args;
+use eyrie_compiler::Model;
+use eyrie_runtime::{Session, Value};
 use eyrie_vm::{Check, ErrorKind, Limits};
 
 use crate::failure::{Failure, Result, Status};
 use crate::flags::{CompilerFlags, DeviceFlags};
+use crate::program::Program;
 use crate::terminal;
+use crate::values::tensors;
 
 #[derive(Args)]
 #[group(id = "check")]
 pub struct Flags {
-    /// VM assembly (.vmasm), whose test_* exports must succeed and fail_* exports must fail
+    /// MLIR (.mlir) with check operations, or VM assembly (.vmasm), whose test_* exports must succeed and fail_* exports must fail
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 
@@ -27,33 +34,75 @@ pub fn execute(flags: &Flags) -> Result<()> {
     if flags.compiler.compile_to.is_some() {
         return Err(Failure::invalid("--compile-to would stop before anything is checked"));
     }
-    let (mut passed, mut failed) = (0, 0);
+    let mut tally = Tally::default();
     for path in &flags.files {
-        for Check { name, fault } in check_file(path)? {
-            match fault {
-                None => passed += 1,
-                Some(fault) => {
-                    failed += 1;
-                    terminal::report("failed", format!("@{name} in {}", in_file(path, &fault)));
-                }
-            }
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("vmasm") => check_assembly(path, &mut tally)?,
+            Some("mlir") => check_mlir(path, flags, &mut tally)?,
+            _ => return Err(refusal(path, "only .mlir and .vmasm files can be checked")),
         }
     }
+    let Tally { passed, failed, dispatches } = tally;
     if failed > 0 {
         let checks = terminal::count(passed + failed, "check");
         return Err(Failure::new(Status::Differs, format!("{failed} of {checks} failed")));
     }
-    // Scripts read this line, so its words do not follow the number. Bytecode alone has no device.
-    terminal::print(format!("{passed} checks passed, 0 dispatches"))
+    // Scripts read this line, so its words do not follow the number.
+    terminal::print(format!("{passed} checks passed, {} dispatches", dispatches.load(Relaxed)))
 }
 
-fn check_file(path: &Path) -> Result<Vec<Check>> {
-    let refusal = |why: &str| Failure::invalid(why).at(path.display());
-    match path.extension().and_then(|extension| extension.to_str()) {
-        Some("vmasm") => {}
-        Some("mlir") => return Err(refusal("MLIR (.mlir) is not supported")),
-        _ => return Err(refusal("only .vmasm files can be checked")),
+#[derive(Default)]
+struct Tally {
+    passed: usize,
+    failed: usize,
+    dispatches: Arc<AtomicUsize>,
+}
+
+impl Tally {
+    fn add(&mut self, function: &str, fault: Option<String>) {
+        match fault {
+            None => self.passed += 1,
+            Some(fault) => {
+                self.failed += 1;
+                terminal::report("failed", format!("@{function} in {fault}"));
+            }
+        }
     }
+}
+
+fn check_mlir(path: &Path, flags: &Flags, tally: &mut Tally) -> Result<()> {
+    let (model, cases) = Model::open_checks(path)?;
+    if cases.iter().all(|case| case.expectations.is_empty() && case.inner_checks.is_empty()) {
+        return Err(refusal(
+            path,
+            "nothing to check: no public function without arguments has a check",
+        ));
+    }
+    let dispatches = tally.dispatches.clone();
+    let session = Session::builder().observe_dispatches(move |_, _| {
+        dispatches.fetch_add(1, Relaxed);
+    });
+    let loaded = Program::Model(model).load(&flags.compiler, &flags.device, session)?;
+    for (case, signature) in cases.iter().zip(loaded.functions()) {
+        let inputs: Vec<_> = case.inputs.iter().cloned().map(Value::Tensor).collect();
+        let outputs = match loaded.callee(Some(signature.name()))?.bind(&inputs)() {
+            Ok(outputs) => Vec::from_iter(outputs.iter().flat_map(tensors).cloned()),
+            Err(failure) if failure.message.contains(eyrie_mlir::CHECK_FAILED) => {
+                tally.add(&case.name, Some(failure.message));
+                continue;
+            }
+            Err(failure) => return Err(failure),
+        };
+        tally.passed += case.inner_checks.len();
+        for expectation in &case.expectations {
+            let fault = expectation.fault(&outputs);
+            tally.add(&case.name, fault.map_err(|cause| Failure::new(Status::Stopped, cause))?);
+        }
+    }
+    Ok(())
+}
+
+fn check_assembly(path: &Path, tally: &mut Tally) -> Result<()> {
     let text = std::fs::read_to_string(path).map_err(|error| Failure::io("read", path, error))?;
     let checks = eyrie_vm::check(&text, &Limits::default()).map_err(|error| {
         let is_stop = error.kind() == ErrorKind::Exhausted;
@@ -61,9 +110,16 @@ fn check_file(path: &Path) -> Result<Vec<Check>> {
         Failure::new(status, in_file(path, &error.to_string()))
     })?;
     if checks.is_empty() {
-        return Err(refusal("nothing to check: no export is named test_* or fail_*"));
+        return Err(refusal(path, "nothing to check: no export is named test_* or fail_*"));
     }
-    Ok(checks)
+    for Check { name, fault } in checks {
+        tally.add(&name, fault.map(|fault| in_file(path, &fault)));
+    }
+    Ok(())
+}
+
+fn refusal(path: &Path, why: &str) -> Failure {
+    Failure::invalid(why).at(path.display())
 }
 
 /// `FILE:LINE:COLUMN: …` if the message begins with a place, and otherwise `FILE: …`.

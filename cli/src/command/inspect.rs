@@ -47,7 +47,7 @@ pub fn execute(flags: &Flags) -> Result<()> {
             terminal::write(|out| {
                 let bytes =
                     bytes.map(|bytes| format!(" of {}", size(bytes as usize))).unwrap_or_default();
-                writeln!(out, "ONNX model{bytes}; eyrie supports all that it uses")?;
+                writeln!(out, "{} model{bytes}; eyrie supports all that it uses", model.format())?;
                 write_functions(out, functions)
             })
         }

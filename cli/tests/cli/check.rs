@@ -37,7 +37,7 @@ fn what_cannot_be_checked_is_refused() {
     sandbox.write("empty.vmasm", "vm.module @empty");
     sandbox.fails("check empty.vmasm", 2, &["empty.vmasm", "nothing to check"]);
     sandbox.write("add.mlir", "func.func @add() { return }");
-    sandbox.fails("check add.mlir", 2, &["add.mlir", "MLIR", "not supported"]);
+    sandbox.fails("check add.mlir", 2, &["add.mlir", "nothing to check"]);
     sandbox.fails("check pair.onnx", 2, &["pair.onnx", ".vmasm"]);
     sandbox.fails("check absent.vmasm", 2, &["cannot read absent.vmasm"]);
     sandbox.fails("check empty.vmasm --compile-to=vm", 2, &["--compile-to"]);

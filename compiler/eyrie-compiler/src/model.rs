@@ -10,7 +10,7 @@ use crate::error::contain;
 use crate::pipeline::{self, Product};
 use crate::{Compiled, Error, Options, Phase, Reference, Result, format};
 
-/// A model to compile. ONNX is the one format.
+/// A model to compile: ONNX, or MLIR text.
 #[derive(Clone, Debug)]
 pub struct Model(Form);
 
@@ -18,6 +18,8 @@ pub struct Model(Form);
 enum Form {
     File(PathBuf),
     Bytes(Bytes),
+    MlirFile(PathBuf),
+    MlirBytes(Bytes),
     Graph(eyrie_graph::Module),
 }
 
@@ -29,19 +31,39 @@ impl Model {
         let path = path.as_ref();
         let (start, is_file) = read_start(path).map_err(|cause| Error::io("read", path, cause))?;
         refuse_foreign(&start, path.display())?;
-        Ok(Self(if is_file { Form::File(path.to_owned()) } else { Form::Bytes(Bytes::new(start)) }))
+        Ok(Self(match (is_file, format::is_mlir(&start)) {
+            (true, true) => Form::MlirFile(path.to_owned()),
+            (true, false) => Form::File(path.to_owned()),
+            (false, _) => return Self::from_bytes(start),
+        }))
     }
 
     /// The model in these bytes. Having no folder, it cannot have external weights.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
         refuse_foreign(bytes.as_ref(), "the data")?;
-        Ok(Self(Form::Bytes(Bytes::new(bytes))))
+        let bytes = Bytes::new(bytes);
+        Ok(Self(if format::is_mlir(&bytes) { Form::MlirBytes(bytes) } else { Form::Bytes(bytes) }))
     }
 
     /// A model that is IR already, for tests. Its sizes cannot be fixed.
     #[doc(hidden)]
     pub fn from_graph(module: eyrie_graph::Module) -> Self {
         Self(Form::Graph(module))
+    }
+
+    /// A model of the self-checking functions in a file of MLIR, and a case for each, in order.
+    #[doc(hidden)]
+    pub fn open_checks(path: &Path) -> Result<(Self, Vec<eyrie_mlir::Case>)> {
+        let (name, text) = (path.display().to_string(), map(path)?);
+        let suite = Phase::Input
+            .run(|| eyrie_mlir::import_checks(&name, &text).map_err(Error::from_graph))?;
+        Ok((Self::from_graph(suite.module), suite.cases))
+    }
+
+    /// What the model's format is called.
+    #[doc(hidden)]
+    pub fn format(&self) -> &'static str {
+        if matches!(self.0, Form::MlirFile(_) | Form::MlirBytes(_)) { "MLIR" } else { "ONNX" }
     }
 
     /// Compiles the model.
@@ -68,7 +90,11 @@ impl Model {
     /// Every file that compiling reads, or `None` for a model in memory.
     #[doc(hidden)]
     pub fn files(&self) -> Result<Option<Vec<PathBuf>>> {
-        let Form::File(path) = &self.0 else { return Ok(None) };
+        let path = match &self.0 {
+            Form::File(path) => path,
+            Form::MlirFile(path) => return Ok(Some(vec![path.clone()])),
+            _ => return Ok(None),
+        };
         let weights =
             Phase::Input.run(|| eyrie_onnx::external_files(path).map_err(Error::from_graph))?;
         Ok(Some([vec![path.clone()], weights].concat()))
@@ -84,8 +110,13 @@ impl Model {
             dims: options.dims.clone(),
             extern_domains: options.extern_domains.clone(),
         };
+        let mlir = eyrie_mlir::Options { dims: options.dims.clone() };
         Phase::Input.run(|| {
             let module = match &self.0 {
+                Form::MlirFile(path) => {
+                    eyrie_mlir::import(&path.display().to_string(), &map(path)?, &mlir)
+                }
+                Form::MlirBytes(bytes) => eyrie_mlir::import("<input>", bytes, &mlir),
                 Form::File(path) => eyrie_onnx::import(path, &onnx),
                 Form::Bytes(bytes) => eyrie_onnx::import_bytes(bytes.clone(), &onnx),
                 Form::Graph(module) if options.dims.is_empty() => Ok(module.clone()),
@@ -106,6 +137,10 @@ fn read_start(path: &Path) -> io::Result<(Vec<u8>, bool)> {
     file.take(if is_file { format::TELLING_BYTES as u64 } else { u64::MAX })
         .read_to_end(&mut start)?;
     Ok((start, is_file))
+}
+
+fn map(path: &Path) -> Result<Bytes> {
+    eyrie_onnx::map_file(path).map_err(|cause| Error::io("read", path, cause))
 }
 
 fn refuse_foreign(start: &[u8], name: impl std::fmt::Display) -> Result<()> {

@@ -19,8 +19,8 @@ mod value;
 use std::collections::BTreeMap;
 
 pub use expectation::Expectation;
-use eyrie_graph::{Module, Source};
 pub use eyrie_graph::{Error, Result};
+use eyrie_graph::{Module, Source};
 pub use suite::{Case, Suite, import_checks};
 
 /// What a dialect's lowerings are written with.

@@ -65,7 +65,8 @@ impl<'a> Program<'a> {
     pub fn new(text: &'a Text<'a>, document: &'a Document, section: usize) -> Result<Self> {
         let (symbols, definitions) = Default::default();
         let suffix = if section == 0 { String::new() } else { format!("#{section}") };
-        let mut program = Self { text, document, suffix, members: Vec::new(), symbols, definitions };
+        let mut program =
+            Self { text, document, suffix, members: Vec::new(), symbols, definitions };
         for op in &document.operations {
             op.walk(&mut |op| program.definitions.extend(op.results.iter().map(|&id| (id, op))));
             program.declare(op)?;

@@ -1,5 +1,7 @@
 //! A self-checking text, as functions whose constants are inputs and whose outputs are compared.
 
+use std::collections::BTreeSet;
+
 use eyrie_graph::{Module, Tensor};
 
 use crate::prelude::*;
@@ -19,8 +21,8 @@ pub struct Case {
     pub name: String,
     pub inputs: Vec<Tensor>,
     pub expectations: Vec<Expectation>,
-    /// How many checks are in branches and loops. The function makes those itself, and fails.
-    pub inner_checks: usize,
+    /// The offsets of the checks in branches and loops. The function makes those itself, and fails.
+    pub inner_checks: BTreeSet<usize>,
     /// How many outputs the expectations have taken.
     pub(crate) outputs: usize,
 }

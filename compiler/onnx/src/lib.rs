@@ -25,6 +25,7 @@ use eyrie_graph::{Module, Source};
 use eyrie_types::Bytes;
 use prost::Message;
 use storage::Storage;
+pub use storage::map as map_file;
 pub use support::operator_table;
 pub use tensor::{decode_tensor, encode_tensor};
 

@@ -25,7 +25,8 @@ impl Node<'_> {
             }
             Attribute::Other { ty: Some(ty), .. } => {
                 let shape = ty.static_shape().filter(|_| !ty.is_complex());
-                let shape = shape.ok_or_else(|| self.error("a parameter must be real, with fixed sizes"))?;
+                let shape = shape
+                    .ok_or_else(|| self.error("a parameter must be real, with fixed sizes"))?;
                 let (name, element) = (self.parameter_name(value)?, self.storage(ty)?);
                 Ok(self.b.named_parameter(name, eyrie_graph::Type::new(element, shape))?.into())
             }

@@ -103,7 +103,7 @@ fn expect(n: &mut Node, rule: Rule, found: Array, expected: Array) -> Result<Vec
             case.expectations.push(Expectation { place, rule, outputs: first..case.outputs });
             return Ok(Vec::new());
         }
-        Some(case) => case.inner_checks += 1,
+        Some(case) => case.inner_checks.extend([n.op.at]),
         None => {}
     }
     for (x, y) in found.parts().into_iter().zip(expected.parts()) {

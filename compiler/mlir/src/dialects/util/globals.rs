@@ -86,7 +86,8 @@ pub fn declare(n: &Node) -> Result<Vec<Global>> {
     let (element, shape) = (n.storage(global.ty)?, global.ty.shape());
     let part = |(k, name)| {
         let initial = initial(n, &global, k)?;
-        let part = Global { name, element, shape: shape.to_vec(), is_mutable: global.is_mutable, initial };
+        let part =
+            Global { name, element, shape: shape.to_vec(), is_mutable: global.is_mutable, initial };
         let fits = match &part.initial {
             Initial::Constant(tensor) => part.accepts(&eyrie_graph::Type::of(tensor)),
             _ => true,
