@@ -33,6 +33,18 @@ impl Distributed {
     }
 }
 
+/// The place in a grid of the workgroup that comes at `[x, y]` when the grid is run in bands of
+/// about `height` of its `counts[0]` rows, a band at a time; and the rows of its band.
+pub fn banded([x, y]: [Size; 2], counts: &[Size], height: usize) -> ([Size; 2], Span) {
+    let (rows, columns) = (&counts[0], &counts[1]);
+    let height = rows.ceil_div(rows.ceil_div(height).at_least(1)).at_least(1);
+    let (band, within) = (y * rows + x).div_mod(&(&height * columns));
+    let start = band * &height;
+    let count = (rows - &start).at_most(height).at_least(1);
+    let (y, x) = within.div_mod(&count);
+    ([&start + x, y], Span { start, count })
+}
+
 impl Span {
     pub fn whole(extent: &Size) -> Self {
         Self { start: Size::ZERO, count: extent.clone() }

@@ -3,7 +3,7 @@
 use eyrie_graph::{Launch, Size, Values};
 use eyrie_kernel::Kernel;
 
-use crate::distribute::{Distributed, Span};
+use crate::distribute::{Distributed, Span, banded};
 use crate::emit::Emitter;
 use crate::plan::Plan;
 use crate::{Target, contraction, nest};
@@ -14,6 +14,8 @@ pub struct Workgroup<'a> {
     pub target: &'a Target,
     pub batch: Size,
     pub rows: Span,
+    /// The rows that pass by a block of a contraction's right operand before the next block is read.
+    pub band: Span,
     /// Absent if each nest runs over all of its own.
     pub columns: Option<Span>,
 }
@@ -23,8 +25,17 @@ pub struct Workgroup<'a> {
 pub struct Row {
     /// The position on the shared axes.
     pub position: Vec<Size>,
-    /// Counted from the start of the tile.
+    /// Counted from the start of the tile, or of the jam if the plan has one.
     pub number: Size,
+}
+
+impl Row {
+    /// The row that is `steps` further along the axis of the jam that starts here.
+    pub fn later(&self, axis: usize, steps: Size) -> Row {
+        let mut position = self.position.clone();
+        position[axis] = &position[axis] + &steps;
+        Row { position, number: steps }
+    }
 }
 
 impl Workgroup<'_> {
@@ -39,27 +50,40 @@ pub fn emit(plan: &Plan, values: &Values, target: &Target) -> (Kernel, Launch) {
     plan.inputs.iter().for_each(|&input| e.bind(input, values[input].element, false));
     plan.outputs.iter().for_each(|&output| e.bind(output, values[output].element, true));
     for slot in &plan.slots {
-        let rows = if slot.whole_tile { plan.config.rows } else { 1 };
+        let rows =
+            if slot.whole_tile { plan.config.rows } else { plan.jam.map_or(1, |jam| jam.factor) };
         let view = e.scratch(slot.element, &(&slot.pitch * rows));
         slot.values.iter().for_each(|&value| e.place(value, view));
     }
 
     let loops = distribute(plan);
     let mut workgroups = [Size::ONE, Size::ONE, Size::ONE];
-    let [rows, columns, batch] = loops.map(|record| {
-        workgroups[record.dimension] = record.workgroups();
-        record.span(&e.workgroup_id(record.dimension, record.workgroups()))
+    loops.iter().for_each(|record| workgroups[record.dimension] = record.workgroups());
+    let mut ids =
+        [0, 1, 2].map(|dimension| e.workgroup_id(dimension, workgroups[dimension].clone()));
+    let mut band = None;
+    if let Some(height) = plan.config.band.filter(|&height| !workgroups[0].is_at_most(height)) {
+        let (place, tiles) = banded([ids[0].clone(), ids[1].clone()], &workgroups, height);
+        (0..2).for_each(|n| ids[n] = e.name(&place[n], workgroups[n].clone()));
+        let [start, count] =
+            [tiles.start, tiles.count].map(|n| e.name(&n, &workgroups[0] + 1) * plan.config.rows);
+        band = Some(Span { count: count.at_most(&loops[0].extent - &start), start });
+    }
+    let [rows, columns, batch] = loops.each_ref().map(|record| record.span(&ids[record.dimension]));
+    let band = band.unwrap_or_else(|| match plan.columns() {
+        Some(_) => Span::whole(&loops[0].extent),
+        None => rows.clone(),
     });
     let columns = plan.columns().map(|_| columns);
-    let workgroup = Workgroup { plan, target, batch: batch.start, rows, columns };
+    let workgroup = Workgroup { plan, target, batch: batch.start, rows, band, columns };
 
     // Nests without a register tile share a loop over the rows, so a row stays in the nearest cache.
-    for band in plan.nests.chunk_by(|a, b| a.strategy.tiling().or(b.strategy.tiling()).is_none()) {
-        match band[0].strategy.tiling() {
-            Some(tiling) => contraction::emit(&mut e, &workgroup, &band[0], tiling),
+    for nests in plan.nests.chunk_by(|a, b| a.strategy.tiling().or(b.strategy.tiling()).is_none()) {
+        match nests[0].strategy.tiling() {
+            Some(tiling) => contraction::emit(&mut e, &workgroup, &nests[0], tiling),
             None => e.for_each(&workgroup.rows.count, |e, number| {
                 let row = workgroup.row(number);
-                band.iter().for_each(|nest| nest::emit(e, &workgroup, nest, &row));
+                nests.iter().for_each(|nest| nest::emit(e, &workgroup, nest, &row));
             }),
         }
     }

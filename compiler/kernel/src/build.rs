@@ -236,11 +236,18 @@ impl Builder {
 
     /// The identities that index arithmetic meets all the time.
     fn fold(&mut self, op: ScalarOp, operands: &[Value]) -> Option<Value> {
+        if let (ScalarOp::Select, &[condition, a, b]) = (op, operands) {
+            let chosen = if self.as_int(condition)? != 0 { a } else { b };
+            return Some(self.splat(chosen, self.ty(a).lanes().max(self.ty(b).lanes())));
+        }
         let &[a, b] = operands else { return None };
         let is_bool = self.ty(a).element() == ElementType::Bool;
         match (op, self.as_int(a), self.as_int(b)) {
             (ScalarOp::Add, Some(0), _) | (ScalarOp::Mul, Some(1), _) => Some(b),
             (ScalarOp::Add | ScalarOp::Sub, _, Some(0)) | (ScalarOp::Mul, _, Some(1)) => Some(a),
+            (ScalarOp::Eq, Some(a), Some(b)) => {
+                Some(self.literal(Literal::from_int(ElementType::Bool, (a == b).into()), 1))
+            }
             (ScalarOp::And, Some(1), _) if is_bool => Some(b),
             (ScalarOp::And, _, Some(1)) if is_bool => Some(a),
             _ => None,

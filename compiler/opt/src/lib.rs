@@ -9,6 +9,7 @@ mod hoist;
 mod integer;
 mod invariant;
 mod layout;
+mod narrow;
 mod operands;
 mod rewrite;
 mod simplify;

@@ -4,13 +4,14 @@
 
 use eyrie_graph::size::axes;
 use eyrie_graph::{
-    BodyBuilder, Contraction, ElementType, Function, Guard, Literal, Load, Node, Scalar, Size,
-    Structured,
+    Body, BodyBuilder, Contraction, ElementType, Function, Guard, Literal, Load, Node, Scalar,
+    Size, Structured,
 };
 
 use crate::PanelWidth;
 use crate::compressed::keep_compressed;
 use crate::layout::{LONG, main_strides, sort_by_stride};
+use crate::narrow::exact_type;
 use crate::rewrite::{Rewriter, rewrite};
 use crate::views::{Through, as_view};
 
@@ -30,7 +31,10 @@ pub fn prepare_operands(function: &mut Function, panel_width: PanelWidth) {
                 }
                 // Narrow weights stay narrow in memory, and are widened as they are loaded.
                 let stored = op.body.before_casts(contraction.right);
-                op.body.nodes[stored].0 = Node::Load(pack(rewriter, &op, stored, width));
+                let rows = contraction.row_count(&op.parallel).lower_bound();
+                let ty = exact_type(rewriter, &op, stored, rows).unwrap_or(op.body.ty(stored));
+                let packed = pack(rewriter, &op, stored, ty, width);
+                op.body = reading(rewriter, &op.body, stored, packed);
             }
             None if as_view(&op).is_none() => {
                 for (scalar, load) in transpose_constants(rewriter, &op) {
@@ -64,8 +68,28 @@ fn used_axes(op: &Structured, scalar: Scalar) -> Vec<usize> {
     (0..op.extents().len()).filter(|&axis| op.body.uses_axis(scalar, axis)).collect()
 }
 
-/// Stores `scalar` as `[batch.., panel, reduced.., width]`, and returns the load that reads it.
-fn pack(rewriter: &mut Rewriter, op: &Structured, scalar: Scalar, width: usize) -> Load {
+/// `body`, with `scalar` read by `load` and cast back to its own type. `load` uses no scalar.
+fn reading(rewriter: &Rewriter, body: &Body, scalar: Scalar, load: Load) -> Body {
+    let (mut e, mut keys) = (BodyBuilder::new(rewriter.values), body.nodes.keys());
+    let results = e.inline(body, &[], &mut |e, node, ty| match keys.next() == Some(scalar) {
+        true => {
+            let stored = e.load(load.tensor, &load.index);
+            e.cast(stored, ty)
+        }
+        false => e.push(node, ty),
+    });
+    e.finish(&results)
+}
+
+/// Stores `scalar` as `[batch.., panel, reduced.., width]` of `stored`, and returns the load that
+/// reads it.
+fn pack(
+    rewriter: &mut Rewriter,
+    op: &Structured,
+    scalar: Scalar,
+    stored: ElementType,
+    width: usize,
+) -> Load {
     let (extents, columns) = (op.extents(), op.parallel.len() - 1);
     let (order, old) = (used_axes(op, scalar), axes(&extents));
     let in_panels = |axis: usize, whole: &[Size], panels: Size| match axis == columns {
@@ -78,9 +102,10 @@ fn pack(rewriter: &mut Rewriter, op: &Structured, scalar: Scalar, width: usize) 
         let mut position = placed(&order, index, extents.len());
         position[columns] = &position[columns] * width + &index[order.len()];
         let inside = [&extents[columns] - 1 - &position[columns]];
-        e.inline(&op.body.extract(&[scalar]), &position, &mut |e, node, ty| {
+        let element = e.inline(&op.body.extract(&[scalar]), &position, &mut |e, node, ty| {
             push_guarded(e, node, ty, &inside)
-        })[0]
+        });
+        e.cast(element[0], stored)
     });
     let index = order.iter().map(|&axis| in_panels(axis, &old, old[axis].floor_div(width)));
     Load { tensor, index: index.chain([old[columns].modulo(width)]).collect(), guard: None }

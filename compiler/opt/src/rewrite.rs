@@ -4,8 +4,8 @@
 use cranelift_entity::SecondaryMap;
 use eyrie_graph::size::axes;
 use eyrie_graph::{
-    Atom, Block, Body, BodyBuilder, Function, Op, OpKind, Scalar, Size, Source, Structured, Tensor,
-    Type, Value, Values,
+    Atom, Block, Body, BodyBuilder, Function, Op, OpKind, Scalar, Size, Source, Structured, Type,
+    Value, Values,
 };
 
 use crate::views::{self, Through};
@@ -102,11 +102,6 @@ impl Rewriter<'_> {
         let op =
             Structured { parallel: shape.to_vec(), reduced: Vec::new(), body, reduction: None };
         self.structured(op)[0]
-    }
-
-    pub fn constant(&mut self, tensor: Tensor) -> Value {
-        let ty = Type::of(&tensor);
-        self.add(OpKind::Constant(tensor), vec![ty])[0]
     }
 
     pub fn reshape(&mut self, value: Value, shape: &[Size]) -> Value {

@@ -6,8 +6,7 @@
 
 use eyrie_graph::size::axes;
 use eyrie_graph::{
-    Body, BodyBuilder, ElementType, Function, Literal, Reduction, Scalar, Size, Structured, Tensor,
-    Value,
+    Body, BodyBuilder, ElementType, Function, Reduction, Scalar, Size, Structured, Value,
 };
 
 use crate::operands::push_guarded;
@@ -176,7 +175,8 @@ impl Convolution {
     }
 }
 
-/// The tensor of `shape` that is `matrix` times `element` along `axis`.
+/// The tensor of `shape` that is `matrix` times `element` along `axis`. Each element chooses among
+/// the sums of all the rows; a kernel computes those rows together, and then the choice is settled.
 fn transform(
     rewriter: &mut Rewriter,
     matrix: &[Vec<f64>],
@@ -184,22 +184,35 @@ fn transform(
     axis: usize,
     element: &dyn Fn(&mut BodyBuilder, &[Size]) -> Scalar,
 ) -> Value {
-    let entries = matrix.iter().flatten().map(|&entry| Literal::from_f64(ElementType::F32, entry));
-    let table = Tensor::from_literals(ElementType::F32, &[matrix.len(), matrix[0].len()], entries);
-    let table = rewriter.constant(table.expect("the matrix is rectangular"));
     rewriter.map(shape, |e, index| {
-        let mut sum = None;
-        for column in 0..matrix[0].len() {
-            let mut at = index.to_vec();
-            let row = std::mem::replace(&mut at[axis], column.into());
-            let (entry, element) = (e.load(table, &[row, column.into()]), element(e, &at));
-            sum = Some(match sum {
-                Some(sum) => e.fma(entry, element, sum),
-                None => e.mul(entry, element),
-            });
+        let column =
+            |n: usize| element(e, &[&index[..axis], &[n.into()], &index[axis + 1..]].concat());
+        let column: Vec<_> = (0..matrix[0].len()).map(column).collect();
+        let position = e.index(&index[axis]);
+        let mut result = weighted_sum(e, &matrix[0], &column);
+        for (number, row) in matrix.iter().enumerate().skip(1) {
+            let (number, sum) = (e.index(number), weighted_sum(e, row, &column));
+            let is_here = e.eq(position, number);
+            result = e.select(is_here, sum, result);
         }
-        sum.expect("the matrix has columns")
+        result
     })
+}
+
+/// It leaves out the zeros, and starts from a 1 if there is one.
+fn weighted_sum(e: &mut BodyBuilder, weights: &[f64], elements: &[Scalar]) -> Scalar {
+    let mut terms: Vec<_> = weights.iter().zip(elements).filter(|(w, _)| **w != 0.0).collect();
+    terms.sort_by_key(|(weight, _)| **weight != 1.0);
+    let sum = terms.into_iter().fold(None, |sum, (&weight, &element)| {
+        let factor = e.number(element, weight);
+        Some(match sum {
+            None if weight == 1.0 => element,
+            None => e.mul(factor, element),
+            Some(sum) if weight == 1.0 => e.add(element, sum),
+            Some(sum) => e.fma(factor, element, sum),
+        })
+    });
+    sum.expect("no row of the matrix is all zeros")
 }
 
 /// `inputs[.., i, j, c] × weights[i, j, c, k]`, summed over `c`.

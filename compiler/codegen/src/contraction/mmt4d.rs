@@ -41,6 +41,7 @@ pub fn config(plan: &Plan, nest: &Nest, share: usize) -> Config {
     Config {
         rows: evenly(rows, height.max(share / (width * depth)).min(WIDEST_BLOCK), ROWS),
         columns: Some(width),
+        band: None,
     }
 }
 

@@ -62,7 +62,7 @@ impl Tiling {
         let is_plain = !body.can_fail()
             && !body.sizes().any(Size::uses_data)
             && body.loads().all(|load| load.guard.is_none());
-        let is_compressed = body.load(body.before_casts(body.results[0])).is_none();
+        let is_compressed = body.load(body.results[0]).is_none();
         (is_plain && by_column().all(is_whole_row)).then_some(Self {
             left,
             right,
@@ -127,6 +127,15 @@ impl Tiles<'_> {
 
     /// Computes one block of columns for all the workgroup's rows.
     fn block(&self, e: &mut Emitter, columns: &Span) {
+        let plan = self.workgroup.plan;
+        let one_row = |e: &mut Emitter| {
+            let alone = Tiles { multiplier: self.multiplier.alone(), ..*self };
+            alone.few_rows(e, &Size::ZERO, &Size::ONE, 1, columns);
+        };
+        e.either(&[plan.count(&plan.rows) - 2], |e| self.several_rows(e, columns), one_row);
+    }
+
+    fn several_rows(&self, e: &mut Emitter, columns: &Span) {
         if !self.tiling.is_compressed {
             return self.all_rows(e, columns);
         }

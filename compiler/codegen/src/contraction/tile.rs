@@ -30,6 +30,8 @@ pub struct Multiplier<'a> {
     next_block: Option<Size>,
     /// Where the block has been expanded to, and its first column.
     expanded: Option<(Value, Size)>,
+    /// Whether the contraction has only one row, whose few sums would wait for each other.
+    is_alone: bool,
 }
 
 impl<'a> Multiplier<'a> {
@@ -58,9 +60,23 @@ impl<'a> Multiplier<'a> {
             view
         });
         let has_blocks = !head.parallel[head.parallel.len() - 1].is_at_most(block);
-        let next_block =
-            (has_blocks && !tiling.is_compressed).then(|| Size::product(&head.reduced) * block);
-        Self { workgroup, nest, tiling, left, right, zeros, next_block, expanded: None }
+        let next_block = has_blocks.then(|| Size::product(&head.reduced) * block);
+        Self {
+            workgroup,
+            nest,
+            tiling,
+            left,
+            right,
+            zeros,
+            next_block,
+            expanded: None,
+            is_alone: false,
+        }
+    }
+
+    /// The multiplier for a contraction of one row.
+    pub fn alone(&self) -> Self {
+        Self { is_alone: true, ..self.clone() }
     }
 
     /// Computes a block of the right operand into scratch, and gives the multiplier that reads that.
@@ -88,7 +104,7 @@ impl<'a> Multiplier<'a> {
                 },
             );
         });
-        Self { expanded: Some((view, columns.start.clone())), next_block: None, ..self.clone() }
+        Self { expanded: Some((view, columns.start.clone())), ..self.clone() }
     }
 
     /// Where `point` is in a block that was expanded from column `first` on.
@@ -139,9 +155,14 @@ impl<'a> Multiplier<'a> {
             (0..count).map(|row| start_of(self.nest, &self.workgroup.row(first + row))).collect();
         let across = |row: &Point| self.across(row, column);
         let columns = across(&rows[0]);
-        let step = |e: &mut Emitter, at: &Point, sums| self.step(e, &rows, &columns, at, sums);
+        // The chains take steps in turn: each step uses the first, and then puts it last.
+        let (length, chains) = (count * columns.len(), if self.is_alone { UNROLL } else { 1 });
+        let step = |e: &mut Emitter, at: &Point, mut sums: Vec<Value>| {
+            let waiting = sums.split_off(length);
+            [waiting, self.step(e, &rows, &columns, at, sums)].concat()
+        };
         let zero = e.b.literal(Literal::zero(self.tiling.element), lanes);
-        let zeros = vec![zero; count * columns.len()];
+        let zeros = vec![zero; length * chains];
 
         let extents = head.extents();
         let is_short = |&from: &usize| {
@@ -155,7 +176,8 @@ impl<'a> Multiplier<'a> {
                     .fold(sums, |sums, at| step(e, at, sums))
             }),
             None => over_axes(e, head, depth..inner, &rows[0], zeros, &mut |e, at, sums| {
-                let unroll = if count == self.tiling.rows { UNROLL } else { UNROLL / 2 };
+                let unroll =
+                    if count == self.tiling.rows || chains > 1 { UNROLL } else { UNROLL / 2 };
                 e.fold_unrolled(&extents[inner], unroll, sums, &mut |e, k, sums| {
                     let at = at.with(inner, k.clone());
                     if k.exact_div(UNROLL).is_some() {
@@ -165,7 +187,11 @@ impl<'a> Multiplier<'a> {
                 })
             }),
         };
-        rows.iter().flat_map(across).zip(sums).collect()
+        let total = |n: usize| {
+            let chains = sums[n..].iter().step_by(length).copied();
+            chains.reduce(|a, b| e.b.apply(ScalarOp::Add, &[a, b])).expect("there is a chain")
+        };
+        rows.iter().flat_map(across).zip((0..length).map(total)).collect()
     }
 
     /// Adds the outer product at the depth of `at`.
@@ -219,25 +245,23 @@ impl<'a> Multiplier<'a> {
     /// Fetches a little of the same panel of the next block. The tiles of rows take consecutive
     /// slices of it, so that memory is read at an even pace and the block is there when needed.
     fn prefetch(&self, e: &mut Emitter, first: &Size, column: &Point, at: &Point) {
-        let (Some(next_block), Some(load)) = (&self.next_block, self.right.loads().next()) else {
+        let (head, band) = (&self.nest.head, &self.workgroup.band);
+        let is_streamed = |load: &&Load| {
+            load.index[0].stride(head.extents().len() - 1) == Some(self.tiling.width.into())
+        };
+        let (Some(next_block), Some(load)) =
+            (&self.next_block, self.right.loads().find(is_streamed))
+        else {
             return;
         };
-        let (head, plan) = (&self.nest.head, self.workgroup.plan);
-        let (rows, all_tiles) = match self.workgroup.columns {
-            Some(_) => (
-                &self.workgroup.rows.start + first,
-                plan.count(&plan.rows).ceil_div(self.tiling.rows),
-            ),
-            None => (first.clone(), (plan.config.rows / self.tiling.rows).into()),
-        };
+        let rows = &self.workgroup.rows.start - &band.start + first;
+        let all_tiles = band.count.ceil_div(self.tiling.rows);
         let per_trip = UNROLL * self.tiling.width;
         let pace = Size::from(per_trip).ceil_div(all_tiles.at_least(1));
         let trips = Size::product(&head.reduced).floor_div(UNROLL);
         let trip = rows.floor_div(self.tiling.rows).at_most(per_trip - 1) * trips
             + self.depth(at).floor_div(UNROLL);
-        let panel =
-            Point::scalar(column.position.iter().map(|at| at.with_axis(0, &Size::ZERO)).collect());
-        let offset = panel.locate(&load.index[0]) + next_block + trip * pace;
+        let offset = column.lane(0).locate(&load.index[0]) + next_block + trip * pace;
         let view = e.advance(e.view(load.tensor), &offset, &[]);
         e.b.push(Inst::Prefetch(view), &[]);
     }

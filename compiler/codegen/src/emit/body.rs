@@ -106,6 +106,23 @@ impl Emitter {
         vectors
     }
 
+    /// The rows of a square with these columns, which number a power of two. Each round swaps the
+    /// corners of the blocks of one size.
+    pub fn transpose(&mut self, mut vectors: Vec<Value>) -> Vec<Value> {
+        let lanes = vectors.len();
+        for side in (0..lanes.ilog2()).rev().map(|round| 1 << round) {
+            for upper in (0..lanes).filter(|n| n & side == 0) {
+                let [a, b] = [upper, upper + side].map(|n| self.b.splat(vectors[n], lanes));
+                for shift in [0, side] {
+                    let source =
+                        |n: usize| shift + if n & side == 0 { n } else { lanes + n - side };
+                    vectors[upper + shift] = self.b.shuffle(a, b, (0..lanes).map(source).collect());
+                }
+            }
+        }
+        vectors
+    }
+
     /// Records `message` in the status if `condition` is false in any lane that exists.
     fn require(&mut self, condition: Value, message: &str, point: &Point) {
         let failed = self.b.apply(ScalarOp::Not, &[condition]);

@@ -6,7 +6,25 @@ use eyrie_kernel::{Access, Inst, Lanes, Mask, Type, Value, numeric};
 
 use super::{Emitter, LANE, Point, lane_stride};
 
+/// All that the value of a load depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Read {
+    tensor: eyrie_graph::Value,
+    /// The offset, and then the conditions of the guard.
+    sizes: Vec<Size>,
+    fill: Option<Value>,
+    active: Option<Size>,
+}
+
 impl Emitter {
+    /// Emits straight-line code that stores nothing that it loads, and loads nothing twice.
+    pub fn sharing_loads<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
+        self.loaded = Some(Default::default());
+        let result = emit(self);
+        self.loaded = None;
+        result
+    }
+
     /// A view of the start of `tensor`.
     pub fn view(&self, tensor: eyrie_graph::Value) -> Value {
         self.tensors[&tensor].view
@@ -42,26 +60,49 @@ impl Emitter {
         point: &Point,
         data: &[Value],
     ) -> Value {
-        let offset = point.locate(&load.index[0]);
-        let Some(guard) = &load.guard else {
-            return self.read(load, ty, &offset, point, None, data);
-        };
         let conditions =
-            guard.conditions.iter().map(|c| for_whole_vector(point.locate(c), point.lanes));
+            load.conditions().iter().map(|c| for_whole_vector(point.locate(c), point.lanes));
+        let read = Read {
+            tensor: load.tensor,
+            sizes: [point.locate(&load.index[0])].into_iter().chain(conditions).collect(),
+            fill: load.guard.as_ref().map(|guard| data[guard.fill.index()]),
+            active: point.active.clone(),
+        };
+        if let Some(&value) = self.loaded.as_ref().and_then(|loaded| loaded.get(&read)) {
+            return value;
+        }
+        let value = self.guarded(load, ty, &read, point, data);
+        if let Some(loaded) =
+            self.loaded.as_mut().filter(|_| !read.sizes.iter().any(Size::uses_data))
+        {
+            loaded.insert(read, value);
+        }
+        value
+    }
+
+    fn guarded(
+        &mut self,
+        load: &Load,
+        ty: ElementType,
+        read: &Read,
+        point: &Point,
+        data: &[Value],
+    ) -> Value {
+        let offset = &read.sizes[0];
+        let Some(fill) = read.fill else { return self.read(load, ty, offset, point, None, data) };
         let (by_lane, uniform): (Vec<_>, Vec<_>) =
-            conditions.partition(|c| self.differs_by_lane(c, data));
-        let fill = data[guard.fill.index()];
+            read.sizes[1..].iter().cloned().partition(|c| self.differs_by_lane(c, data));
         if uniform.iter().any(|condition| condition.is_at_most(-1)) {
             return fill;
         }
         let read = |e: &mut Self| {
             let mask = e.all_hold(&by_lane, data);
-            let value = e.read(load, ty, &offset, point, mask, data);
+            let value = e.read(load, ty, offset, point, mask, data);
             mask.map_or(value, |mask| e.b.apply(ScalarOp::Select, &[mask, value, fill]))
         };
         let Some(condition) = self.all_hold(&uniform, data) else { return read(self) };
         let is_vector = !by_lane.is_empty()
-            || self.differs_by_lane(&offset, data)
+            || self.differs_by_lane(offset, data)
             || self.b.ty(fill).lanes() > 1;
         let lanes = if is_vector { point.lanes } else { 1 };
         let then = |e: &mut Self| {

@@ -9,6 +9,7 @@ mod index;
 mod memory;
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 pub use control::Step;
 use eyrie_graph::{Atom, ElementType, Launch, Size};
@@ -54,6 +55,19 @@ impl Point {
         Self { lanes, active, ..self.with(axis, start + lane(lanes)) }
     }
 
+    /// The same point, but where `other` is on `axes`, and with its lanes.
+    pub fn taking(&self, axes: Range<usize>, other: &Point) -> Self {
+        let mut moved =
+            Self { position: self.position.clone(), active: other.active.clone(), ..*other };
+        moved.position[axes.clone()].clone_from_slice(&other.position[axes]);
+        moved
+    }
+
+    /// The element in one lane.
+    pub fn lane(&self, lane: usize) -> Self {
+        Self::scalar(self.position.iter().map(|at| at.with_axis(LANE, &lane.into())).collect())
+    }
+
     /// The value of an index expression here.
     pub fn locate(&self, size: &Size) -> Size {
         size.at(&self.position).recombine()
@@ -69,6 +83,8 @@ pub struct Emitter {
     /// What the host passes, in order.
     constants: Vec<Atom>,
     tensors: HashMap<eyrie_graph::Value, Place>,
+    /// The loads so far, while they are being [shared](Self::sharing_loads).
+    loaded: Option<HashMap<memory::Read, Value>>,
     scratch_bytes: Size,
     status: Option<Value>,
     failures: Vec<String>,
@@ -129,6 +145,12 @@ impl Emitter {
                 work: Default::default(),
             },
         )
+    }
+
+    /// `size`, which is in `0..count`, as an axis: what follows need not see how it came about.
+    pub fn name(&mut self, size: &Size, count: Size) -> Size {
+        let value = self.size(size);
+        self.counter(value, count)
     }
 
     /// Names `value`, which is in `0..count`, as an axis.

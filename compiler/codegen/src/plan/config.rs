@@ -13,7 +13,11 @@ const LEAST_WORK: i64 = 1 << 15;
 /// One of more would keep the others waiting at the end of the dispatch.
 const MOST_WORK: i64 = 1 << 23;
 /// Expanding a block of compressed weights is cheap beside so many tiles of rows.
-const EXPANSION_TILES: usize = 32;
+const EXPANSION_TILES: usize = 24;
+/// So many rows hide the time that a block takes to come from memory.
+const FEWEST_BAND_ROWS: usize = 200;
+/// Each column of a transposition reads a page of its own.
+const WIDEST_TRANSPOSED: i64 = 64;
 /// So many rows already make reading the right operands of a chain cheap.
 const MOST_CHAINED_ROWS: usize = 48;
 
@@ -24,6 +28,8 @@ pub struct Config {
     pub rows: usize,
     /// A multiple of the vector or panel width. With none, the columns are not divided.
     pub columns: Option<usize>,
+    /// How many tiles of rows go across all the columns before the next ones start, if not all.
+    pub band: Option<usize>,
 }
 
 impl Config {
@@ -47,11 +53,15 @@ impl Config {
 
     /// Whole rows, unless one row is more than a workgroup's share.
     fn for_rows(plan: &Plan, row_work: i64, share: i64, target: &Target) -> Self {
-        let columns = plan.columns().filter(|_| row_work > share).map(|columns| {
-            let per_column = (row_work / columns.estimate().max(1)).max(1);
-            ((share / per_column).max(1) as usize).next_multiple_of(4 * plan.nests[0].lanes(target))
-        });
-        Self { rows: (share / row_work).max(1) as usize, columns }
+        let (nest, all) = (&plan.nests[0], plan.columns().map_or(1, Size::estimate).max(1));
+        let per_column = (row_work / all).max(1);
+        let is_transposing = nest.head.reduction.is_none() && !nest.head.body.results.is_empty();
+        let widest =
+            (share / per_column).clamp(1, if is_transposing { WIDEST_TRANSPOSED } else { all });
+        let columns = plan.columns().filter(|_| widest < all);
+        let columns = columns.map(|_| (widest as usize).next_multiple_of(4 * nest.lanes(target)));
+        let rows = share / columns.map_or(row_work, |columns| columns as i64 * per_column);
+        Self { rows: rows.max(1) as usize, columns, band: None }
     }
 
     /// A block of the right operand that stays in cache while every row passes by it.
@@ -76,7 +86,13 @@ impl Config {
         // Tiles of equal height end together.
         let all_tiles = rows.div_ceil(tiling.rows);
         let tiles = all_tiles.div_ceil(all_tiles.div_ceil(tiles.max(1)));
-        Self { rows: tiles * tiling.rows, columns: Some(block) }
+        let row_bytes =
+            Size::product(&nest.head.reduced).estimate().max(1) as usize * tiling.element.bytes();
+        let band = (target.cache_bytes / 2 / row_bytes)
+            .max(FEWEST_BAND_ROWS)
+            .div_ceil(tiles * tiling.rows);
+        let has_blocks = plan.columns().is_some_and(|columns| !columns.is_at_most(block));
+        Self { rows: tiles * tiling.rows, columns: Some(block), band: has_blocks.then_some(band) }
     }
 
     /// As many rows as leave what passes between the stages in cache.
@@ -88,6 +104,6 @@ impl Config {
         let fitting = target.cache_bytes / 3 / row_bytes.max(1);
         let all_rows = Size::product(&plan.shared).estimate() as usize;
         let rows = fitting.min(all_rows / WORKGROUPS as usize).min(MOST_CHAINED_ROWS);
-        Self { rows: rows.max(1).next_multiple_of(step), columns: None }
+        Self { rows: rows.max(1).next_multiple_of(step), columns: None, band: None }
     }
 }

@@ -2,12 +2,14 @@
 
 mod collapse;
 mod config;
+mod jam;
 mod storage;
 
 pub use config::Config;
 use eyrie_flow::Stage;
 use eyrie_graph::size::delinearize;
 use eyrie_graph::{Body, Dispatch, Load, Size, Structured, Value, Values};
+pub use jam::Jam;
 pub use storage::Slot;
 
 use crate::Target;
@@ -20,8 +22,9 @@ use crate::contraction::Tiling;
 /// there is only one nest, it takes a tile of the last axis too: the columns.
 pub struct Plan {
     pub nests: Vec<Nest>,
-    /// The extents of the shared axes.
+    /// The extents of the shared axes. On that of the jam, each position stands for several.
     pub shared: Vec<Size>,
+    pub jam: Option<Jam>,
     pub batch: Vec<usize>,
     pub rows: Vec<usize>,
     pub inputs: Vec<Value>,
@@ -41,6 +44,8 @@ pub struct Nest {
     /// Where each result of the epilogue goes: a tensor, and an offset in it.
     pub stores: Vec<(Value, Size)>,
     pub strategy: Strategy,
+    /// If it is on a shared axis, it is the plan's.
+    pub jam: Option<Jam>,
 }
 
 /// Which way a nest's vectors run.
@@ -76,7 +81,7 @@ impl Plan {
                 }
             })
             .collect();
-        let parallel = &stages[0].head.parallel;
+        let parallel = stages[0].head.parallel.clone();
         let shared = match strategies.as_slice() {
             [Strategy::Along] => parallel.len(),
             [_] => parallel.len().saturating_sub(1),
@@ -94,10 +99,23 @@ impl Plan {
             }
         }
         let work = stages.iter().map(Stage::work).fold(0, i64::saturating_add);
-        let (nests, slots) = storage::assign(&stages, strategies, shared, outputs, values);
-        let (shared, outputs) = (parallel[..shared].to_vec(), outputs.to_vec());
-        let mut plan =
-            Self { nests, shared, batch, rows, inputs, outputs, slots, config: Config::default() };
+        // The first nest that wants a jam on a shared axis gets it, unless register tiles take the rows.
+        let (mut jam, is_tiled) = (None, strategies.iter().any(|s| s.tiling().is_some()));
+        let methods = stages.iter_mut().zip(strategies).map(|(stage, strategy)| {
+            let first = if is_tiled || jam.is_some() { shared } else { 0 };
+            let lanes = lanes([&stage.head.body, &stage.epilogue], target);
+            let own = Jam::choose(stage, &strategy, first, lanes);
+            jam = jam.or(own.filter(|own| own.axis < shared));
+            (strategy, own)
+        });
+        let methods = methods.collect();
+        let (nests, slots) = storage::assign(&stages, methods, shared, outputs, values);
+        let (mut shared, outputs) = (parallel[..shared].to_vec(), outputs.to_vec());
+        if let Some(Jam { axis, factor }) = jam {
+            shared[axis] = shared[axis].ceil_div(factor);
+        }
+        let config = Config::default();
+        let mut plan = Self { nests, shared, jam, batch, rows, inputs, outputs, slots, config };
         plan.config = Config::choose(&plan, work, target);
         plan
     }
@@ -124,6 +142,9 @@ impl Plan {
                 .zip(delinearize(offset, &extents))
                 .for_each(|(&axis, at)| position[axis] = at);
         }
+        if let Some(Jam { axis, factor }) = self.jam {
+            position[axis] = &position[axis] * factor;
+        }
         position
     }
 }
@@ -131,10 +152,14 @@ impl Plan {
 impl Nest {
     /// The lanes of its vectors.
     pub fn lanes(&self, target: &Target) -> usize {
-        let types = [&self.head.body, &self.epilogue].into_iter();
-        let types = types.flat_map(|body| body.results.iter().map(|&result| body.ty(result)));
-        types.map(|element| target.lanes(element)).min().unwrap_or(1)
+        lanes([&self.head.body, &self.epilogue], target)
     }
+}
+
+fn lanes(bodies: [&Body; 2], target: &Target) -> usize {
+    let types =
+        bodies.into_iter().flat_map(|body| body.results.iter().map(|&result| body.ty(result)));
+    types.map(|element| target.lanes(element)).min().unwrap_or(1)
 }
 
 impl Strategy {

@@ -4,7 +4,7 @@ use eyrie_flow::Stage;
 use eyrie_graph::size::{axes, linearize};
 use eyrie_graph::{ElementType, Node, Size, Symbol, Value, Values};
 
-use super::{Nest, Strategy};
+use super::{Jam, Nest, Strategy};
 
 /// Rows in scratch start at multiples of this many elements, so that vectors do not straddle lines.
 const ROW_ALIGNMENT: usize = 16;
@@ -14,7 +14,7 @@ pub struct Slot {
     pub element: ElementType,
     /// The elements from one row to the next.
     pub pitch: Size,
-    /// Whether it holds every row of the tile. Otherwise each row is used up before the next.
+    /// Whether it holds every row of the tile. Otherwise it holds one row, or those of one jam.
     pub whole_tile: bool,
     pub values: Vec<Value>,
     last_reader: usize,
@@ -23,7 +23,7 @@ pub struct Slot {
 /// Makes nests of the stages, with every access to a value in scratch addressed in its slot.
 pub fn assign(
     stages: &[Stage],
-    strategies: Vec<Strategy>,
+    methods: Vec<(Strategy, Option<Jam>)>,
     shared: usize,
     outputs: &[Value],
     values: &Values,
@@ -34,7 +34,8 @@ pub fn assign(
             let reads = |stage: &Stage| stage.loads().any(|load| load.tensor == value);
             let Some(last_reader) = stages.iter().rposition(reads) else { continue };
             // A contraction takes many rows at once; the nests between go one row at a time.
-            let whole_tile = strategies[writer..=last_reader].iter().any(|s| s.tiling().is_some());
+            let whole_tile =
+                methods[writer..=last_reader].iter().any(|(s, _)| s.tiling().is_some());
             let (element, pitch) =
                 (values[value].element, stage.row_length(shared).round_up(ROW_ALIGNMENT));
             let is_free = |slot: &&mut Slot| {
@@ -57,12 +58,13 @@ pub fn assign(
         }
     }
 
-    let nest = |(stage, strategy): (&Stage, Strategy)| {
+    let is_jammed = methods.iter().any(|(_, jam)| jam.is_some_and(|jam| jam.axis < shared));
+    let nest = |(stage, (strategy, jam)): (&Stage, (Strategy, Option<Jam>))| {
         let row = Size::axis(stage.head.extents().len(), Symbol::LARGEST_SIZE.into());
         let in_slot = |value: Value, offset: &Size| {
             let slot = slots.iter().find(|slot| slot.values.contains(&value))?;
             let writer = stages.iter().find(|stage| stage.results.contains(&value))?;
-            let start = if slot.whole_tile { &row * &slot.pitch } else { Size::ZERO };
+            let start = if slot.whole_tile || is_jammed { &row * &slot.pitch } else { Size::ZERO };
             Some(start + writer.offset_in_row(offset, shared))
         };
         let own = linearize(&axes(&stage.head.parallel), &stage.head.parallel);
@@ -78,6 +80,7 @@ pub fn assign(
             epilogue: stage.epilogue.pruned(&scalars),
             stores,
             strategy,
+            jam,
         };
         for (node, _) in nest.head.body.nodes.values_mut().chain(nest.epilogue.nodes.values_mut()) {
             if let Node::Load(load) = node
@@ -88,5 +91,5 @@ pub fn assign(
         }
         nest
     };
-    (stages.iter().zip(strategies).map(nest).collect(), slots)
+    (stages.iter().zip(methods).map(nest).collect(), slots)
 }
