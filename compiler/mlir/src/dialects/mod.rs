@@ -12,6 +12,7 @@ mod linalg;
 mod linalg_ext;
 mod math;
 mod scf;
+mod shape;
 mod stablehlo;
 mod tensor;
 mod tosa;
@@ -41,6 +42,7 @@ const DIALECTS: &[Families] = &[
     linalg_ext::FAMILIES,
     math::FAMILIES,
     scf::FAMILIES,
+    shape::FAMILIES,
     stablehlo::FAMILIES,
     tensor::FAMILIES,
     tosa::FAMILIES,

@@ -164,12 +164,9 @@ impl Point<'_, '_> {
         p.state.step(&p)?;
         let entry = dialects::entry(&p)?;
         let mut types = op.operands.iter().chain(&op.results).map(|&value| p.type_of(value));
-        if matches!(entry.on_tensors, OnTensors::Mapped | OnTensors::Broadcast)
-            && types.any(|ty| ty.quantization().is_some())
-        {
-            return Err(p.error("quantised arithmetic in a scalar region is not supported"));
-        }
-        let results = p.formula(entry)?;
+        let is_quantized = matches!(entry.on_tensors, OnTensors::Mapped | OnTensors::Broadcast)
+            && types.any(|ty| ty.quantization().is_some());
+        let results = if is_quantized { p.expressed_formula(entry) } else { p.formula(entry) }?;
         p.define(&op.results, results, "result")
     }
 
