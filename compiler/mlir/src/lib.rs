@@ -5,6 +5,7 @@
 // The dialects that use the rest of the core are not all here yet.
 #![allow(dead_code)]
 
+mod algorithms;
 mod dialects;
 mod entry;
 mod expectation;

@@ -13,6 +13,7 @@ mod fourier;
 mod layout;
 mod list;
 mod ordered;
+mod ranking;
 mod scope;
 mod state;
 mod track;
@@ -27,6 +28,7 @@ use eyrie_types::{ElementType, Tensor};
 pub use flag::Flag;
 pub use layout::Stride;
 pub use list::{List, Shapes};
+pub use ranking::precedes;
 pub use unify::Epoch;
 
 use crate::size::axes;

@@ -45,6 +45,19 @@ impl Node<'_> {
         arrays.into_iter().zip(sizes).enumerate().map(result).collect()
     }
 
+    /// The operation's one formula, over `operands` in place of its own, broadcast as in NumPy.
+    pub fn broadcast_formula(&mut self, operands: &[Array]) -> Result<Array> {
+        let shapes: Vec<_> = operands.iter().map(|&x| self.shape(x)).collect();
+        let (shape, entry) = (self.b.broadcast_shapes(&shapes)?, crate::dialects::entry(self)?);
+        self.map(&shape, |p, index| {
+            for (&value, &array) in p.op.operands.iter().zip(operands) {
+                let element = p.each_part(array, |p, part| p.load_broadcast(part, index));
+                p.set(value, element);
+            }
+            Ok(p.formula(entry)?.remove(0))
+        })
+    }
+
     /// The one shape of those among `shapes` that have axes.
     fn common_shape(&mut self, shapes: Vec<Vec<Size>>) -> Result<Vec<Size>> {
         let mut shapes = shapes.into_iter().filter(|shape| !shape.is_empty());

@@ -45,6 +45,8 @@ pub struct State {
     opaque_contents: HashMap<Value, Tensor>,
     /// How many branches and loops are open.
     pub conditional: usize,
+    /// How many streams of random numbers are in use.
+    pub streams: u64,
     depth: Cell<usize>,
     operations: Cell<usize>,
 }

@@ -170,7 +170,7 @@ impl Point<'_, '_> {
         p.define(&op.results, results, "result")
     }
 
-    pub fn formula(&mut self, entry: &Entry) -> Result<Vec<Element>> {
+    pub(super) fn formula(&mut self, entry: &Entry) -> Result<Vec<Element>> {
         match entry.on_elements {
             OnElements::One(formula) => Ok(vec![formula(self)?]),
             OnElements::Many(formulas) => formulas(self),

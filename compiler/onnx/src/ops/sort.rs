@@ -1,9 +1,9 @@
 //! Operators that sort. NaN comes after infinity, all NaNs are level, and so are the two zeros.
 
-use eyrie_graph::build::Stride;
+use eyrie_graph::build::precedes;
 use eyrie_graph::{
-    BodyBuilder, Builder, ElementType, Literal, Reduction, Relation, Result, Scalar, ScalarOp,
-    Size, Symbol, Value, formula,
+    BodyBuilder, Builder, ElementType, Literal, Reduction, Result, Scalar, ScalarOp, Size, Symbol,
+    Value, formula,
 };
 
 use super::gather::gather;
@@ -31,76 +31,21 @@ pub fn sort_key(e: &mut BodyBuilder, x: Scalar) -> Scalar {
     formula!(e, select(ne(x, x), last, select(lt(bits, 0.0), neg(magnitude), magnitude)))
 }
 
-/// Whether the tuple `a` comes before `b`, as words do in a dictionary.
-fn precedes(e: &mut BodyBuilder, a: &[Scalar], b: &[Scalar]) -> Scalar {
-    let (x, y) = (a[0], b[0]);
-    if a.len() == 1 {
-        return e.lt(x, y);
-    }
-    let rest = precedes(e, &a[1..], &b[1..]);
-    formula!(e, or(lt(x, y), and(eq(x, y), rest)))
-}
-
-/// `keys`, sorted together along `axis`, and then the position that each came from.
-fn sort(b: &mut Builder, keys: &[Value], axis: usize) -> Result<Vec<Value>> {
-    let positions = b.map(&b.shape(keys[0]), |e, index| e.index(&index[axis]))?;
-    let count = keys.len();
-    b.sort(&[keys, &[positions]].concat(), axis, |e, a, b| precedes(e, &a[..count], &b[..count]))
-}
-
-fn replaced(sizes: &[Size], axis: usize, size: Size) -> Vec<Size> {
-    [&sizes[..axis], &[size], &sizes[axis + 1..]].concat()
-}
-
 /// Of equal elements the first comes first.
 fn top_k(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
     let x = n.input(0)?;
-    let (axis, shape) = (n.axis(-1, b.rank(x))?, b.shape(x));
+    let axis = n.axis(-1, b.rank(x))?;
     let k = n.integer(b, 1)?.or(n.int("k").map(Size::from)).ok_or_else(|| n.missing("k"))?;
-    b.check_extent(&k)?;
-    b.check(&k, Relation::AtMost, &shape[axis], "k cannot exceed the axis")?;
     let keys = b.elementwise([x], |e, [x]| {
         let key = sort_key(e, x);
         if n.flag("largest", true) { e.not(key) } else { key }
     })?;
-    // The square root makes the two sorts of `shortlist` equally long.
-    let block = match (k.as_usize(), shape[axis].as_usize()) {
-        (Some(k), Some(length)) => (length / k.max(1)).isqrt(),
-        (Some(_), None) => 16,
-        (None, _) => 1,
-    };
-    let order =
-        if block < 4 { sort(b, &[keys], axis)?[1] } else { shortlist(b, keys, axis, &k, block)? };
-    let positions = b.slice_axis(order, axis, Stride::run(0, &k))?;
+    let positions = b.positions_of_least(keys, axis, &k)?;
     let values = b.map(&b.shape(positions), |e, index| {
         let position = e.load(positions, index);
         load_along(e, x, index, axis, position)
     })?;
     Ok(vec![values, positions])
-}
-
-/// Positions along `axis` that start with those of the `k` least keys, in order. They all lie in
-/// the `k` blocks whose own least keys come first, so the other blocks need no sorting.
-fn shortlist(b: &mut Builder, keys: Value, axis: usize, k: &Size, block: usize) -> Result<Value> {
-    let (shape, ty) = (b.shape(keys), b.element(keys));
-    let key_at = |e: &mut BodyBuilder, index: &[Size], position: Size| {
-        let last = e.literal(Literal::highest(ty));
-        e.load_padded(keys, &replaced(index, axis, position), last)
-    };
-    let blocks = shape[axis].ceil_div(block);
-    let by_block = replaced(&shape, axis, blocks.clone());
-    let least = b.reduce(&by_block, &[block.into()], Reduction::min(ty), |e, index, offset| {
-        key_at(e, index, &index[axis] * block + &offset[0])
-    })?;
-    let ranking = sort(b, &[least], axis)?[1];
-    let listed = replaced(&shape, axis, blocks.at_most(k) * block);
-    let candidates = b.structured(&listed, &[], None, |e, index, _| {
-        let (rank, offset) = index[axis].div_mod(&block.into());
-        let chosen = e.load(ranking, &replaced(index, axis, rank));
-        let position = e.clamped_index(chosen, &blocks) * block + offset;
-        vec![key_at(e, index, position.clone()), e.index(position)]
-    })?;
-    Ok(b.sort(&candidates, axis, precedes)?[1])
 }
 
 /// Everything follows from which slices are equal, and how they rank: the third output.
@@ -171,7 +116,7 @@ fn rank_columns(b: &mut Builder, mut keys: Value) -> Result<Value> {
 
 /// For each tuple of elements of the matrices `keys`, how many distinct ones of its row are less.
 fn rank_tuples(b: &mut Builder, keys: &[Value]) -> Result<Value> {
-    let (sorted, shape) = (sort(b, keys, 1)?, b.shape(keys[0]));
+    let (sorted, shape) = (b.sort_keys(keys, 1)?, b.shape(keys[0]));
     let rises = b.map(&shape, |e, index| {
         let before = [index[0].clone(), (&index[1] - 1).at_least(0)];
         let [before, own] = [&before[..], index].map(|index| {

@@ -50,14 +50,6 @@ fn broadcast(n: &mut Node) -> Result<Array> {
             *operand = operand.try_map(|part| n.b.reshape(part, &shape))?;
         }
     }
-    let shapes: Vec<_> = operands.iter().map(|&x| n.shape(x)).collect();
-    let (shape, entry) = (n.b.broadcast_shapes(&shapes)?, crate::dialects::entry(n)?);
-    let result = n.map(&shape, |p, index| {
-        for (&value, array) in p.op.operands.iter().zip(operands) {
-            let element = p.each_part(array, |p, part| p.load_broadcast(part, index));
-            p.set(value, element);
-        }
-        Ok(p.formula(entry)?.remove(0))
-    })?;
+    let result = n.broadcast_formula(&operands)?;
     n.stored(0, result)
 }

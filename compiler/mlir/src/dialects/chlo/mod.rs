@@ -2,5 +2,8 @@
 
 mod broadcast;
 mod functions;
+pub mod ordered;
+mod ragged;
 
-pub const FAMILIES: super::Families = &[broadcast::ENTRIES, functions::ENTRIES];
+pub const FAMILIES: super::Families =
+    &[broadcast::ENTRIES, functions::ENTRIES, ordered::ENTRIES, ragged::ENTRIES];

@@ -6,7 +6,9 @@ use super::axes::{from_end, operand_numbers};
 use super::reduce::{reduce_window, sort};
 use super::structure::lower_as;
 use super::window::Window;
+use super::{lapack, random};
 use crate::dialects::check;
+use crate::dialects::chlo::ordered::top_k;
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = &[Entry::general("stablehlo.custom_call", SYNTAX, custom_call)];
@@ -17,6 +19,10 @@ fn custom_call(n: &mut Node) -> Result<Vec<Item>> {
     match n.get::<String>("call_target_name")?.as_str() {
         "shape_assertion" => shape_assertion(n).map(|()| Vec::new()),
         "stablehlo.dynamic_reduce_window" => dynamic_reduce_window(n),
+        "stablehlo.dynamic_top_k" => n.size(1).and_then(|k| top_k(n, &k)),
+        "stablehlo.dynamic_rng_bit_generator" => {
+            n.extents(1).and_then(|shape| random::bit_generator(n, &shape))
+        }
         "ApproxTopK" => approximate_top_k(n, &n.get::<i64>("mhlo.backend_config/top_k")?.into()),
         "stablehlo.dynamic_approx_top_k" => n.size(4).and_then(|k| approximate_top_k(n, &k)),
         "mhlo.erf" => lower_as(n, "chlo.erf", "mhlo.attributes"),
@@ -30,7 +36,8 @@ fn custom_call(n: &mut Node) -> Result<Vec<Item>> {
         | "annotate_device_placement"
         | "xla.sdy.FuncResultSharding" => n.items(),
         target if target.starts_with("check.") => check::custom_call(n, target),
-        target => Err(n.error(format!("the target @{target} is not supported"))),
+        target => lapack::call(n, target)
+            .unwrap_or_else(|| Err(n.error(format!("the target @{target} is not supported")))),
     }
 }
 

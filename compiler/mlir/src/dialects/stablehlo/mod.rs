@@ -9,8 +9,11 @@ mod convolution;
 mod custom;
 mod dot;
 pub mod elementwise;
+mod fft;
 mod gather;
+mod lapack;
 mod normalize;
+mod random;
 mod reduce;
 mod shape;
 mod slice;
@@ -24,8 +27,11 @@ pub const FAMILIES: super::Families = &[
     custom::ENTRIES,
     dot::ENTRIES,
     elementwise::ENTRIES,
+    fft::ENTRIES,
     gather::ENTRIES,
+    lapack::ENTRIES,
     normalize::ENTRIES,
+    random::ENTRIES,
     reduce::ENTRIES,
     shape::ENTRIES,
     slice::ENTRIES,

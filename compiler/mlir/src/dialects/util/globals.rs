@@ -52,12 +52,13 @@ impl<'a> Declaration<'a> {
         let name = name_of(op).unwrap_or_default();
         let initial = op.attribute("initial_value").or(op.attribute("value"));
         let ty = match op.attribute("type") {
-            Some(Attribute::Type(ty)) => Some(ty),
+            Some(Attribute::Type(ty)) if op.attribute("var_shape").is_none() => Some(ty),
             _ => initial.and_then(Attribute::ty),
         };
         let ty = ty.filter(|_| is_global(op));
         let ty = ty.ok_or_else(|| n.error(format!("@{name} is not a global with a type")))?;
-        Ok(Self { name, ty, is_mutable: op.attribute("is_mutable").is_some(), initial })
+        let is_mutable = op.attribute("is_mutable").is_some() || &*op.name == "tosa.variable";
+        Ok(Self { name, ty, is_mutable, initial })
     }
 
     /// Its value, if the text gives that for good. The graph then needs no global.
@@ -74,7 +75,7 @@ impl<'a> Declaration<'a> {
 }
 
 pub fn is_global(op: &Operation) -> bool {
-    op.name.ends_with(".global")
+    op.name.ends_with(".global") || &*op.name == "tosa.variable"
 }
 
 /// The graph's globals for the one that `n` is at.
@@ -123,7 +124,7 @@ fn addressed<'a>(n: &Node<'a>, k: usize) -> Result<&'a Operation> {
     global.ok_or_else(|| n.error("the address must come straight from util.global.address"))
 }
 
-fn load(n: &mut Node, global: &Operation) -> Result<Vec<Item>> {
+pub fn load(n: &mut Node, global: &Operation) -> Result<Vec<Item>> {
     let global = Declaration::of(n, global)?;
     if let Some(value) = global.constant() {
         return Ok(vec![n.constant(value)?]);
@@ -133,7 +134,7 @@ fn load(n: &mut Node, global: &Operation) -> Result<Vec<Item>> {
     Ok(vec![parts.get(1).map_or(parts[0].into(), |&im| Array::Complex(parts[0], im).into())])
 }
 
-fn store(n: &mut Node, global: &Operation) -> Result<Vec<Item>> {
+pub fn store(n: &mut Node, global: &Operation) -> Result<Vec<Item>> {
     let global = Declaration::of(n, global)?;
     n.ensure(global.constant().is_none(), &format!("@{} is not mutable", global.name))?;
     let value = n.conform(n.item(0)?, global.ty, "global")?;
