@@ -21,7 +21,8 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
 /// The model's module. Trouble with the cache costs time, and never fails the command.
 pub fn compile(model: &Model, options: &Options) -> Result<Module> {
-    let (Some(folder), Some(files)) = (folder(), model.files()?) else {
+    let (Some(folder), Some(files)) = (folder().filter(|_| !options.may_print()), model.files()?)
+    else {
         announce_fallback(options);
         return Ok(model.compile(options)?.to_module()?);
     };
@@ -150,6 +151,9 @@ mod tests {
         assert_eq!(first, key([("c", "graph"), ("d", "weights")], &plain));
         assert_ne!(first, key([("a", "graph"), ("b", "weighty")], &plain));
         assert_ne!(first, key([("a", "graphw"), ("b", "eights")], &plain));
+        let scripted =
+            |text| key([("a", "graph"), ("b", "weights")], &plain.clone().transform("s", text));
+        assert_ne!(scripted("one"), scripted("other"));
         assert_ne!(first, key([("a", "graph"), ("b", "weights")], &plain.dim("batch", 1)));
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
@@ -30,6 +32,14 @@ pub struct CompilerFlags {
     #[arg(long)]
     pub direct_convolution: bool,
 
+    /// Form and configure dispatches by a script in MLIR's transform dialect
+    #[arg(long, value_name = "SCRIPT")]
+    pub transform: Option<PathBuf>,
+
+    /// The script's text. It may come through a pipe, which can be read only once.
+    #[arg(skip)]
+    script: OnceLock<String>,
+
     /// Stop after a phase, and print the IR
     #[arg(long, value_name = "PHASE", value_parser = one_of(Phase::ALL, Phase::name))]
     pub compile_to: Option<Phase>,
@@ -50,7 +60,13 @@ impl CompilerFlags {
 
     pub fn options(&self) -> Result<Options> {
         let options = Options::default().target(self.target.unwrap_or_default());
-        let options = options.direct_convolution(self.direct_convolution);
+        let mut options = options.direct_convolution(self.direct_convolution);
+        if let Some(path) = &self.transform {
+            let text = self.script.get().cloned().map_or_else(|| std::fs::read_to_string(path), Ok);
+            let text = text.map_err(|cause| Failure::io("read", path, cause))?;
+            options =
+                options.transform(&path.display().to_string(), self.script.get_or_init(|| text));
+        }
         let options = self.extern_domains.iter().fold(options, |all, name| all.extern_domain(name));
         Ok(self.dims()?.into_iter().fold(options, |options, (name, size)| options.dim(name, size)))
     }

@@ -95,6 +95,9 @@ impl Program {
         if compiler.direct_convolution {
             self.model("--direct-convolution")?;
         }
+        if compiler.transform.is_some() {
+            self.model("--transform")?;
+        }
         let module = match self {
             Self::Module(module) if compiler.target.is_none() => module.clone(),
             _ => cache::compile(self.model("--target")?, &compiler.options()?)?,

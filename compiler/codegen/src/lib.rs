@@ -23,6 +23,7 @@ use std::fmt;
 
 use eyrie_graph::{Block, Function, OpKind, Values};
 use eyrie_kernel::Kernel;
+pub use plan::Choices;
 pub use target::Target;
 
 use crate::plan::Plan;

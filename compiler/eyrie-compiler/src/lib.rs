@@ -20,6 +20,7 @@ mod model;
 mod options;
 mod pipeline;
 mod reference;
+mod script;
 
 pub use compiled::Compiled;
 pub use error::{Error, ErrorKind, Result};

@@ -5,10 +5,15 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use eyrie_runtime::Bytes;
+use eyrie_transform::{Outline, Text};
 
 use crate::error::contain;
 use crate::pipeline::{self, Product};
+use crate::script::Script;
 use crate::{Compiled, Error, Options, Phase, Reference, Result, format};
+
+/// What errors call MLIR that is in no file.
+const UNNAMED: &str = "<input>";
 
 /// A model to compile: ONNX, or MLIR text.
 #[derive(Clone, Debug)]
@@ -20,7 +25,8 @@ enum Form {
     Bytes(Bytes),
     MlirFile(PathBuf),
     MlirBytes(Bytes),
-    Graph(eyrie_graph::Module),
+    /// With the file of MLIR that it was made of, if any.
+    Graph(eyrie_graph::Module, Option<PathBuf>),
 }
 
 impl Model {
@@ -48,7 +54,7 @@ impl Model {
     /// A model that is IR already, for tests. Its sizes cannot be fixed.
     #[doc(hidden)]
     pub fn from_graph(module: eyrie_graph::Module) -> Self {
-        Self(Form::Graph(module))
+        Self(Form::Graph(module, None))
     }
 
     /// A model of the self-checking functions in a file of MLIR, and a case for each, in order.
@@ -57,7 +63,7 @@ impl Model {
         let (name, text) = (path.display().to_string(), map(path)?);
         let suite = Phase::Input
             .run(|| eyrie_mlir::import_checks(&name, &text).map_err(Error::from_graph))?;
-        Ok((Self::from_graph(suite.module), suite.cases))
+        Ok((Self(Form::Graph(suite.module, Some(path.to_owned()))), suite.cases))
     }
 
     /// What the model's format is called.
@@ -102,10 +108,38 @@ impl Model {
 
     fn lower(&self, options: &Options, stop: Option<Phase>) -> Result<Product> {
         let module = self.import(options)?;
-        contain(|| pipeline::run(module, options, stop))
+        let script = options
+            .transform
+            .as_ref()
+            .map(|(name, text)| Phase::Flow.run(|| Script::run(name, text, &self.outline()?)));
+        let script = script.transpose()?;
+        contain(|| pipeline::run(module, options, script, stop))
     }
 
-    fn import(&self, options: &Options) -> Result<eyrie_graph::Module> {
+    /// The model as a transform script sees it.
+    pub(crate) fn outline(&self) -> Result<Outline> {
+        let onnx = |bytes| {
+            let model = eyrie_onnx::decode(bytes, "the model").map_err(Error::from_graph)?;
+            Ok(Outline::of_onnx(&model))
+        };
+        let mlir = |name: &str, bytes: &[u8]| {
+            let text = Text::new(name, bytes).map_err(Error::invalid)?;
+            let documents = text.sections().into_iter().map(|part| eyrie_mlir::parse(&text, part));
+            let documents = documents.collect::<Result<Vec<_>, _>>().map_err(Error::from_graph)?;
+            Ok(Outline::of_mlir(&text, &documents))
+        };
+        match &self.0 {
+            Form::File(path) => onnx(map(path)?),
+            Form::Bytes(bytes) => onnx(bytes.clone()),
+            Form::MlirFile(path) | Form::Graph(_, Some(path)) => {
+                mlir(&path.display().to_string(), &map(path)?)
+            }
+            Form::MlirBytes(bytes) => mlir(UNNAMED, bytes),
+            Form::Graph(module, None) => Ok(Outline::of_graph(module)),
+        }
+    }
+
+    pub(crate) fn import(&self, options: &Options) -> Result<eyrie_graph::Module> {
         let onnx = eyrie_onnx::Options {
             dims: options.dims.clone(),
             extern_domains: options.extern_domains.clone(),
@@ -116,11 +150,11 @@ impl Model {
                 Form::MlirFile(path) => {
                     eyrie_mlir::import(&path.display().to_string(), &map(path)?, &mlir)
                 }
-                Form::MlirBytes(bytes) => eyrie_mlir::import("<input>", bytes, &mlir),
+                Form::MlirBytes(bytes) => eyrie_mlir::import(UNNAMED, bytes, &mlir),
                 Form::File(path) => eyrie_onnx::import(path, &onnx),
                 Form::Bytes(bytes) => eyrie_onnx::import_bytes(bytes.clone(), &onnx),
-                Form::Graph(module) if options.dims.is_empty() => Ok(module.clone()),
-                Form::Graph(_) => return Err(Error::invalid("a graph's sizes cannot be fixed")),
+                Form::Graph(module, _) if options.dims.is_empty() => Ok(module.clone()),
+                Form::Graph(..) => return Err(Error::invalid("a graph's sizes cannot be fixed")),
             };
             let module = module.map_err(Error::from_graph)?;
             eyrie_graph::verify_module(&module).map_err(Error::bug)?;

@@ -14,6 +14,8 @@ pub struct Options {
     pub(crate) dims: BTreeMap<String, usize>,
     pub(crate) extern_domains: BTreeSet<String>,
     pub(crate) direct_convolution: bool,
+    /// A script's name and its text.
+    pub(crate) transform: Option<(String, String)>,
     pub(crate) tune_for: Option<Target>,
 }
 
@@ -46,6 +48,23 @@ impl Options {
     #[must_use]
     pub fn direct_convolution(self, direct_convolution: bool) -> Self {
         Self { direct_convolution, ..self }
+    }
+
+    /// Forms and configures dispatches by a `script` in the syntax of MLIR's transform dialect,
+    /// which errors call `name`. What it prints goes to standard error. It cannot change a result
+    /// beyond rounding.
+    #[must_use]
+    pub fn transform(self, name: &str, script: &str) -> Self {
+        Self { transform: Some((name.to_owned(), script.to_owned())), ..self }
+    }
+
+    /// Whether compiling may print, and so must not be skipped for a cached module.
+    #[doc(hidden)]
+    pub fn may_print(&self) -> bool {
+        let prints = |script: &str| {
+            ["transform.print", "emit_remark_at"].iter().any(|op| script.contains(op))
+        };
+        self.transform.as_ref().is_some_and(|(_, script)| prints(script))
     }
 
     /// Takes tile sizes from another target than the instructions, so that any machine can test

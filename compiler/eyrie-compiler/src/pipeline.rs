@@ -6,6 +6,7 @@ use eyrie_runtime::internal::Image;
 use eyrie_runtime::{Session, TensorView};
 
 use crate::backend::Backend;
+use crate::script::Script;
 use crate::{Error, Options, Phase, Result};
 
 /// What the pipeline ends with.
@@ -16,29 +17,48 @@ pub(crate) enum Product {
 }
 
 /// Takes an imported, verified module through every phase, or through `stop` if there is one.
-pub(crate) fn run(mut module: Module, options: &Options, stop: Option<Phase>) -> Result<Product> {
+pub(crate) fn run(
+    mut module: Module,
+    options: &Options,
+    mut script: Option<Script>,
+    stop: Option<Phase>,
+) -> Result<Product> {
     if stop == Some(Phase::Input) {
         return Ok(Product::Text(module.to_string()));
     }
     let backend = Backend::new(options);
-    each_function(Phase::GlobalOpt, &mut module, |function| {
-        let panel_width = |element, columns: &_| backend.shape.panel_width(element, columns);
-        let step_cost = (!options.direct_convolution).then(|| backend.shape.step_cost());
-        eyrie_opt::optimize(function, &panel_width, step_cost);
-        eyrie_opt::hoist_constants(function, |work, inputs| evaluate(work, &inputs, &backend))
-    })?;
+    script.iter_mut().for_each(|script| script.pin(&mut module));
+    optimize(&mut module, options, &backend)?;
     if stop == Some(Phase::GlobalOpt) {
         return Ok(Product::Text(module.to_string()));
     }
-    lower(module, &backend, stop)
+    lower(module, &backend, script, stop)
+}
+
+pub(crate) fn optimize(module: &mut Module, options: &Options, backend: &Backend) -> Result<()> {
+    each_function(Phase::GlobalOpt, module, |function| {
+        let panel_width = |element, columns: &_| backend.shape.panel_width(element, columns);
+        let step_cost = (!options.direct_convolution).then(|| backend.shape.step_cost());
+        eyrie_opt::optimize(function, &panel_width, step_cost);
+        eyrie_opt::hoist_constants(function, |work, inputs| evaluate(work, &inputs, backend))
+    })
 }
 
 /// The phases from an optimised graph on.
-fn lower(mut module: Module, backend: &Backend, stop: Option<Phase>) -> Result<Product> {
+pub(crate) fn lower(
+    mut module: Module,
+    backend: &Backend,
+    mut script: Option<Script>,
+    stop: Option<Phase>,
+) -> Result<Product> {
     each_function(Phase::Flow, &mut module, |function| {
-        eyrie_flow::form_dispatches(function);
+        match &mut script {
+            Some(script) => script.form_dispatches(function, backend)?,
+            None => eyrie_flow::form_dispatches(function),
+        }
         Ok(())
     })?;
+    Phase::Flow.run(|| script.map_or(Ok(()), Script::finish))?;
     if stop == Some(Phase::Flow) {
         return Ok(Product::Text(module.to_string()));
     }
@@ -85,7 +105,7 @@ fn each_function(
 
 /// Does work on constants, such as packing weights, by compiling it for this machine and running it.
 fn evaluate(work: Function, inputs: &[Tensor], backend: &Backend) -> Result<Vec<Tensor>> {
-    let Product::Image(image) = lower(Module::from(work), &backend.on_host(), None)? else {
+    let Product::Image(image) = lower(Module::from(work), &backend.on_host(), None, None)? else {
         return Err(Error::bug("the pipeline stopped unasked"));
     };
     let inputs: Vec<_> = inputs.iter().map(TensorView::from).collect();

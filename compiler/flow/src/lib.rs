@@ -13,6 +13,11 @@ pub use stage::Stage;
 
 /// Puts every structured operation of `function` in a dispatch.
 pub fn form_dispatches(function: &mut Function) {
+    form_dispatches_after(function, &mut |_| {});
+}
+
+/// Like [`form_dispatches`], but `script` has each block first. It must close its regions.
+pub fn form_dispatches_after(function: &mut Function, script: &mut dyn FnMut(&mut Regions)) {
     let mut constants = EntitySet::new();
     function.body.walk(&mut |op| {
         if let OpKind::Constant(_) | OpKind::Weight(_) = op.kind {
@@ -20,7 +25,8 @@ pub fn form_dispatches(function: &mut Function) {
         }
     });
     function.body.for_each_block(&mut |block| {
-        let mut regions = Regions::new(block, &function.values, &constants);
+        let mut regions = Regions::new(block, &mut function.values, &constants);
+        script(&mut regions);
         policy::fuse(&mut regions);
         regions.finish();
     });

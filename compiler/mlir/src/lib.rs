@@ -22,6 +22,7 @@ use std::collections::BTreeMap;
 pub use expectation::Expectation;
 pub use eyrie_graph::{Error, Result};
 use eyrie_graph::{Module, Source};
+pub use program::parse;
 pub use suite::{Case, Suite, import_checks};
 
 /// What a dialect's lowerings are written with.

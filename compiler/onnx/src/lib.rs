@@ -23,6 +23,7 @@ pub use container::{decode_optional, decode_sequence, encode_optional, encode_se
 pub use eyrie_graph::{Error, Result};
 use eyrie_graph::{Module, Source};
 use eyrie_types::Bytes;
+pub use graph::label;
 use prost::Message;
 use storage::Storage;
 pub use storage::map as map_file;
@@ -62,7 +63,8 @@ fn read(path: &Path) -> Result<proto::Model> {
     decode(bytes, &name)
 }
 
-fn decode(bytes: Bytes, name: &str) -> Result<proto::Model> {
+/// The model in `bytes`, which errors call `name`.
+pub fn decode(bytes: Bytes, name: &str) -> Result<proto::Model> {
     if bytes.starts_with(b"version https://git-lfs") {
         return Err(fault(format!(
             "{name} is a Git LFS pointer, not the model that it stands for"

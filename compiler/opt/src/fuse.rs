@@ -71,8 +71,10 @@ fn fuse_into<'a>(
     candidate: &dyn Fn(&Load) -> Option<&'a Op>,
 ) -> bool {
     let OpKind::Structured(consumer) = &mut op.kind else { return false };
+    let pin = op.source.pin();
     let fusable = |load: &Load| {
-        let producer = candidate(load).filter(|_| load.guard.is_none())?;
+        let producer =
+            candidate(load).filter(|it| load.guard.is_none() && it.source.pin() == pin)?;
         Some((producer, producer.as_structured().filter(|map| should_fuse(map, load, consumer))?))
     };
     if !consumer.body.loads().any(|load| fusable(load).is_some()) {

@@ -3,25 +3,25 @@
 use std::collections::HashMap;
 
 use eyrie_graph::size::{axes, linearize};
-use eyrie_graph::{BodyBuilder, Function, Size, Structured, Value};
+use eyrie_graph::{BodyBuilder, Function, Pin, Size, Structured, Value};
 
 use crate::algebra::simplified;
 use crate::rewrite::{Rewriter, rewrite};
 use crate::views::{Through, as_view};
 
 pub fn simplify(function: &mut Function, through: Through) {
-    let mut computed = HashMap::<Structured, Vec<Value>>::new();
+    let mut computed = HashMap::<(Structured, Option<Pin>), Vec<Value>>::new();
     rewrite(function, through, |rewriter, op| {
         let shape = op.parallel.clone();
-        let op = without_unit_axes(rewriter, op);
-        let results = match copied_tensor(rewriter, &op) {
+        let key = (without_unit_axes(rewriter, op), rewriter.source.pin());
+        let results = match copied_tensor(rewriter, &key.0) {
             Some(tensor) => vec![tensor],
             // What a branch or a loop computed is out of sight after it.
-            None => match computed.get(&op).filter(|old| rewriter.producer(old[0]).is_some()) {
+            None => match computed.get(&key).filter(|old| rewriter.producer(old[0]).is_some()) {
                 Some(old) => old.clone(),
                 None => {
-                    let new = rewriter.structured(op.clone());
-                    computed.insert(op, new.clone());
+                    let new = rewriter.structured(key.0.clone());
+                    computed.insert(key, new.clone());
                     new
                 }
             },

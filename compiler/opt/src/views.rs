@@ -68,6 +68,9 @@ fn read(
                     None => break,
                 }
             }
+            OpKind::Structured(_) if producer.source.pin().is_some_and(|pin| pin.keeps_views) => {
+                break;
+            }
             OpKind::Structured(op) if load.guard.is_none() && is_free(op) => {
                 return builder.inline(&op.body, &load.index, &mut BodyBuilder::push)[0];
             }

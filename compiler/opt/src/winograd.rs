@@ -19,7 +19,9 @@ const POINTS: [&[f64]; 2] = [&[0.0, 1.0, -1.0], &[0.0, 0.625, -0.625, 1.5, -1.5]
 
 pub fn use_winograd(function: &mut Function, step_cost: f64) {
     rewrite(function, Through::Views, |rewriter, op| {
-        let convolution = Convolution::of(rewriter, &op);
+        // A script's region would hold the three steps, which share no axis to divide.
+        let convolution =
+            Convolution::of(rewriter, &op).filter(|_| rewriter.source.pin().is_none());
         match convolution.and_then(|c| Some((c.best_points(step_cost)?, c))) {
             Some((points, convolution)) => {
                 vec![convolution.lower(rewriter, &Matrices::new(points))]

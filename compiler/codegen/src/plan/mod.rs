@@ -1,10 +1,12 @@
 //! Everything that is decided about a dispatch before any of its code is emitted.
 
+mod choices;
 mod collapse;
 mod config;
 mod jam;
 mod storage;
 
+pub use choices::Choices;
 pub use config::Config;
 use eyrie_flow::Stage;
 use eyrie_graph::size::delinearize;
@@ -62,6 +64,7 @@ pub enum Strategy {
 impl Plan {
     pub fn new(dispatch: &Dispatch, outputs: &[Value], values: &Values, target: &Target) -> Self {
         let workgroups = dispatch.workgroups.as_ref().expect("flow closes every region");
+        let scripted = workgroups.configuration;
         let mut ops = dispatch.ops.iter();
         let stage =
             |&count: &usize| Stage::new(&ops.by_ref().take(count).collect::<Vec<_>>(), values);
@@ -75,7 +78,10 @@ impl Plan {
             .map(|stage| {
                 let tiled = Tiling::of(&stage.head, values, target);
                 match tiled.filter(|_| alone || fixed + 1 == stage.head.parallel.len()) {
-                    Some(tiling) => Strategy::Tiled(tiling),
+                    Some(mut tiling) => {
+                        tiling.rows = scripted.register_rows.unwrap_or(tiling.rows);
+                        Strategy::Tiled(tiling)
+                    }
                     None if reduces_along_memory(&stage.head) => Strategy::Along,
                     None => Strategy::Across,
                 }
@@ -117,6 +123,8 @@ impl Plan {
         let config = Config::default();
         let mut plan = Self { nests, shared, jam, batch, rows, inputs, outputs, slots, config };
         plan.config = Config::choose(&plan, work, target);
+        plan.config.rows = scripted.rows.unwrap_or(plan.config.rows);
+        plan.config.columns = scripted.columns.or(plan.config.columns);
         plan
     }
 

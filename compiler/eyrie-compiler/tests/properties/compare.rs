@@ -6,6 +6,7 @@ use eyrie_runtime::{Session, TensorView};
 use fastrand::Rng;
 
 use crate::case::{Arithmetic, Case};
+use crate::scripts;
 
 /// How far a result of [`Arithmetic::Close`] may be off, relative to its largest element or to 1.
 const TOLERANCE: f64 = 3e-5;
@@ -14,14 +15,31 @@ type Generator = fn(&mut Case) -> Result<Value>;
 
 /// Checks `count` graphs from `generate`, which returns the main output.
 pub fn check(arithmetic: Arithmetic, count: u64, generate: Generator) {
+    check_each(arithmetic, count, generate, |_, _, options| Ok((options, String::new())));
+}
+
+/// Like [`check`], with a random transform script for each graph and configuration.
+pub fn check_scripted(arithmetic: Arithmetic, count: u64, generate: Generator) {
+    check_each(arithmetic, count, generate, |function, seed, options| {
+        let script = scripts::random(function, &options, &mut Rng::with_seed(seed))?;
+        Ok((options.transform("random", &script), script))
+    });
+}
+
+/// Changes the options for a graph and a seed, and says how.
+type Variation = fn(&Function, u64, Options) -> std::result::Result<(Options, String), String>;
+
+fn check_each(arithmetic: Arithmetic, count: u64, generate: Generator, vary: Variation) {
     let setting = |name, default| std::env::var(name).map_or(default, |n| n.parse().expect(name));
     let first = setting("EYRIE_TEST_SEED", 0);
     let seeds = first..first + count * setting("EYRIE_TEST_EFFORT", 1);
     let failures = seeds.filter_map(|seed| {
         // With `--nocapture`, this tells which case a crash is in.
         println!("seed {seed}");
-        let (function, calls) = affordable(Rng::with_seed(seed), arithmetic, generate);
-        let fault = compare(&function, &calls, arithmetic).err()?;
+        let (mut function, calls) = affordable(Rng::with_seed(seed), arithmetic, generate);
+        scripts::name_nodes(&mut function, &mut Rng::with_seed(seed));
+        let fault =
+            compare(&function, &calls, arithmetic, &|it| vary(&function, seed, it)).err()?;
         Some(format!("EYRIE_TEST_SEED={seed}: {fault}\n{function}"))
     });
     let failures: Vec<_> = failures.take(5).collect();
@@ -52,14 +70,16 @@ fn compare(
     function: &Function,
     calls: &[Vec<Tensor>],
     arithmetic: Arithmetic,
+    vary: &dyn Fn(Options) -> std::result::Result<(Options, String), String>,
 ) -> std::result::Result<(), String> {
     let expected: Vec<_> = calls.iter().map(|inputs| interpret::run(function, inputs)).collect();
     let model = Model::from_graph(Module::from(function.clone()));
     for tuning in [Target::X86_64V3, Target::X86_64V4, Target::Portable] {
         let target = if tuning == Target::Portable { tuning } else { Target::Host };
-        let compiled = model.compile(&Options::default().target(target).tune_for(Some(tuning)));
+        let (options, how) = vary(Options::default().target(target).tune_for(Some(tuning)))?;
+        let compiled = model.compile(&options);
         let module = compiled.and_then(|compiled| compiled.to_module());
-        let module = module.map_err(|error| format!("tuned for {tuning}: {error}"))?;
+        let module = module.map_err(|error| format!("tuned for {tuning}: {error}\n{how}"))?;
         for threads in [1, 2] {
             let session = Session::builder().threads(threads).build(&module).unwrap();
             for (inputs, expected) in calls.iter().zip(&expected) {
@@ -73,7 +93,7 @@ fn compare(
                 if let Some(fault) = fault {
                     let shapes: Vec<_> = inputs.iter().map(Tensor::shape).collect();
                     return Err(format!(
-                        "tuned for {tuning}, {threads} threads, {shapes:?}: {fault}"
+                        "tuned for {tuning}, {threads} threads, {shapes:?}: {fault}\n{how}"
                     ));
                 }
             }

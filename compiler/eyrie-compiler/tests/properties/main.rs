@@ -9,10 +9,11 @@ mod elementwise;
 mod movement;
 mod quantised;
 mod reduce;
+mod scripts;
 mod window;
 
 use case::{Arithmetic, Case, Data};
-use compare::check;
+use compare::{check, check_scripted};
 use eyrie_graph::interpret::run;
 use eyrie_graph::{ElementType, Function, Result, Value};
 
@@ -162,5 +163,33 @@ fn layers() {
         let x = contract::dense(case, x)?;
         let sums: &[Step] = &[contract::dense, contract::dense, reduce::reduce];
         chain(case, x, 6, &[ELEMENTWISE, MOVEMENTS, JOINS, NORMALISATIONS, sums])
+    });
+}
+
+#[test]
+fn scripts_on_exact_chains() {
+    check_scripted(Arithmetic::Exact, 25, exact_chain);
+}
+
+#[test]
+fn scripts_on_contractions_and_windows() {
+    check_scripted(Arithmetic::Exact, 25, |case| {
+        let x = match case.one_in(2) {
+            true => contract::einsum(case)?,
+            false => {
+                let x = window::image(case, Data::Small);
+                let x = chain(case, x, 1, &[&[window::pool]])?;
+                window::convolve(case, x)?
+            }
+        };
+        chain(case, x, 4, &[ELEMENTWISE, ELEMENTWISE, MOVEMENTS, REDUCTIONS])
+    });
+}
+
+#[test]
+fn scripts_on_attention() {
+    check_scripted(Arithmetic::Close, 10, |case| {
+        let x = contract::attention(case)?;
+        chain(case, x, 3, &[ELEMENTWISE, NORMALISATIONS, &[contract::dense]])
     });
 }
