@@ -1,0 +1,62 @@
+//! What is refused, and in what words.
+
+use crate::harness::{error, refused};
+
+fn in_function(body: &str) -> String {
+    format!("func.func @main(%x: tensor<2xf32>) {{\n  {body}\n  return\n}}\n")
+}
+
+#[test]
+fn an_error_shows_its_line() {
+    let text = in_function("%0 = stablehlo.add %x, %x : (tensor<2xf32>, tensor<2xf32>) -> tensor<3xf32>");
+    let error = error(&text);
+    let lines: Vec<_> = error.lines().collect();
+    assert_eq!(lines[0], "t.mlir:2:8: stablehlo.add: the result is declared as tensor<3xf32>, but is f32[2]");
+    assert!(lines[2].starts_with("2 |   %0 = stablehlo.add"), "{error}");
+    assert_eq!(lines[3], "  |        ^^^^^^^^^^^^^");
+}
+
+#[test]
+fn all_unknown_operations_are_listed() {
+    let error = error(&in_function("%0 = my.first %x odd syntax\n  \"my.second\"(%0) : (f32) -> ()"));
+    assert!(error.starts_with("t.mlir:2:8: the operation my.first is not supported"), "{error}");
+    assert!(error.ends_with("\nalso not supported: my.second, at line 3"), "{error}");
+    let unused = "func.func private @f() { \"my.op\"() : () -> () }";
+    refused(&(in_function("") + unused), "my.op is not supported");
+}
+
+#[test]
+fn unsupported_types_are_named() {
+    for ty in ["i7", "f80", "tensor<*xf32>", "memref<2xf32>", "!my.type<3>"] {
+        refused(&format!("func.func @main(%x: {ty}) {{ return }}"), &format!("the type {ty} is not"));
+    }
+    refused(&in_function("%0 = stablehlo.constant dense<1> : tensor<2xi33>"), "the type i33 is not");
+}
+
+#[test]
+fn faults_in_calls_and_symbols() {
+    refused(&in_function("call @absent() : () -> ()"), "@absent is not defined");
+    refused(&(in_function("call @f() : () -> ()") + "func.func private @f()"), "@f has no body");
+    refused(&in_function("call @main() : () -> ()"), "@main is recursive");
+    refused(&(in_function("") + &in_function("")), "@main is defined twice");
+    refused("func.func @main() -> f32 { return }", "expected 1 result, found 0");
+    refused("func.func private @main() { return }", "has no public function");
+    let store = in_function("util.global.store %x, @g : tensor<2xf32>");
+    refused(&format!("util.global @g = dense<1.0> : tensor<2xf32> {store}"), "@g is not mutable");
+}
+
+/// Functions of which each calls the next `calls` times.
+fn chain(length: usize, calls: usize) -> String {
+    let function = |n: usize| {
+        let body = format!("call @f{}() : () -> () ", n + 1).repeat(if n < length { calls } else { 0 });
+        format!("func.func {} @f{n}() {{ {body} return }}\n", if n == 0 { "" } else { "private" })
+    };
+    (0..=length).map(function).collect()
+}
+
+#[test]
+fn calls_are_limited_in_depth_and_in_number() {
+    assert!(eyrie_mlir::import("t.mlir", chain(100, 1).as_bytes(), &Default::default()).is_ok());
+    refused(&chain(5000, 1), "nested more than 128 deep");
+    refused(&chain(100, 2), "more than 1048576 operations");
+}

@@ -1,0 +1,8 @@
+//! MLIR text in; values, signatures and errors out.
+
+mod checks;
+mod damaged;
+mod errors;
+mod harness;
+mod ports;
+mod rules;
