@@ -42,3 +42,33 @@ fn what_cannot_be_checked_is_refused() {
     sandbox.fails("check absent.vmasm", 2, &["cannot read absent.vmasm"]);
     sandbox.fails("check empty.vmasm --compile-to=vm", 2, &["--compile-to"]);
 }
+
+const SUM: &str = "func.func @sum() {
+  %x = stablehlo.constant dense<[1, 2]> : tensor<2xi32>
+  %y = stablehlo.add %x, %x : tensor<2xi32>
+  check.expect_eq_const %y, dense<[2, 4]> : tensor<2xi32>
+  return
+}";
+
+#[test]
+fn an_operation_on_constants_really_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("sum.mlir", format!("{SUM}\n// -----\n{SUM}"));
+    for flag in ["", "--target=portable"] {
+        let output = sandbox.stdout(&format!("check sum.mlir {flag}"));
+        assert_eq!(output, "2 checks passed, 2 dispatches\n");
+    }
+    let output = sandbox.stdout("check sum.mlir --device=reference");
+    assert_eq!(output, "2 checks passed, 0 dispatches\n");
+}
+
+#[test]
+fn a_wrong_value_exits_1_and_a_wrong_text_2() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.mlir", SUM.replace("[2, 4]", "[2, 5]"));
+    sandbox.fails("check a.mlir", 1, &["@sum in a.mlir:4:3", "[1] is 4, not 5"]);
+    sandbox.write("b.mlir", SUM.replace("stablehlo.add", "stablehlo.plus"));
+    for command in ["check b.mlir", "inspect b.mlir", "compile b.mlir -o b.eyr"] {
+        sandbox.fails(command, 2, &["b.mlir:3:8", "stablehlo.plus is not supported"]);
+    }
+}

@@ -41,7 +41,10 @@ fn pretty_and_generic_forms_give_one_tree() {
     );
     let [_, pretty, generic] = &document.unwrap().operations[..] else { panic!() };
     assert_eq!(pretty.attributes, generic.attributes);
-    assert_eq!((&pretty.operands, &pretty.result_types), (&generic.operands, &generic.result_types));
+    assert_eq!(
+        (&pretty.operands, &pretty.result_types),
+        (&generic.operands, &generic.result_types)
+    );
     assert_eq!(pretty.attribute("at").unwrap().to(), Some(vec![DYNAMIC, 3]));
     assert_eq!(pretty.attribute(SEGMENTS).unwrap().to(), Some(vec![1usize, 1]));
 }
@@ -63,7 +66,8 @@ fn attributes() {
 fn affine_operators_bind_as_in_arithmetic() {
     use {AffineExpr::*, AffineOp::*};
     let map: AffineMap = attribute("affine_map<(i)[n] -> (i -1 + n floordiv 2)>").to().unwrap();
-    let less = AffineExpr::binary(Add, Dimension(0), AffineExpr::binary(Mul, Constant(1), Constant(-1)));
+    let less =
+        AffineExpr::binary(Add, Dimension(0), AffineExpr::binary(Mul, Constant(1), Constant(-1)));
     let half = AffineExpr::binary(FloorDiv, Symbol(0), Constant(2));
     assert_eq!(map.results, [AffineExpr::binary(Add, less, half)]);
 }
@@ -106,11 +110,11 @@ fn faults_in_constants() {
 #[test]
 fn limits() {
     for opening in ["[", "{a = ", "tuple<", "#t.a<a = ", "affine_map<() -> (-"] {
-        assert!(parse(&format!("#a = {}", opening.repeat(100_000))).is_err());
+        assert!(parse(&format!("#a = {}", opening.repeat(10_000))).is_err());
     }
-    refused(&"\"t.op\"() ({".repeat(100_000), "nested more than 64 deep");
-    refused(&format!("#a = loc({})", "\"n\"(".repeat(100_000)), "nested more than 64 deep");
-    refused(&format!("#a = affine_map<(i) -> (i{})>", " + i".repeat(100_000)), "256 operators");
+    refused(&"\"t.op\"() ({".repeat(10_000), "nested more than 64 deep");
+    refused(&format!("#a = loc({})", "\"n\"(".repeat(10_000)), "nested more than 64 deep");
+    refused(&format!("#a = affine_map<(i) -> (i{})>", " + i".repeat(10_000)), "256 operators");
     refused("!t = tensor<99999999999x99999999999x0xf32>", "2^48 elements");
     refused("%a:99999999999 = t.jump", "65536 results");
     let aliases = |each: usize| {

@@ -6,6 +6,7 @@
 #![allow(dead_code)]
 
 mod algorithms;
+mod calls;
 mod dialects;
 mod entry;
 mod expectation;

@@ -3,6 +3,7 @@
 use eyrie_graph::Module;
 use eyrie_mlir_text::Text;
 
+use crate::calls::Calls;
 use crate::dialects::util::globals;
 use crate::lower::State;
 use crate::prelude::*;
@@ -28,12 +29,13 @@ fn add(
     program: &Program,
     define: &mut dyn FnMut(&mut Node) -> Result<bool>,
 ) -> Result<()> {
-    let mut declared = Vec::new();
+    let (mut declared, mut calls) = (Vec::new(), Calls::default());
     for op in program.members.iter().filter(|op| globals::is_global(op)) {
         let (mut b, mut state) = (Builder::default(), State::default());
         declared.extend(globals::declare(&program.node(&mut b, &mut state, op))?);
     }
     for op in program.members.iter().filter(|op| &*op.name == "util.initializer") {
+        calls.check(program, op)?;
         let name = format!("initializer#{}", module.initializers.len());
         let (mut b, mut state) = (Builder::initializer(&name, &declared), State::default());
         let mut n = program.node(&mut b, &mut state, op);
@@ -41,6 +43,7 @@ fn add(
         module.initializers.push(b.finish_pruned());
     }
     for (name, op) in program.public_functions() {
+        calls.check(program, op)?;
         let is_taken = module.functions.iter().any(|other| other.name == name);
         let name = format!("{name}{}", if is_taken { &program.suffix } else { "" });
         let mut b = Builder::with_globals(&name, &declared);

@@ -146,11 +146,8 @@ fn allocate(length: usize, at: usize) -> Result<AlignedBytes> {
 }
 
 fn decode_hex(digits: &[u8], at: usize) -> Result<AlignedBytes> {
-    /// The decoder passes over its input twice, and this much is still in cache the second time.
-    const STEP: usize = 1 << 15;
-    let mut bytes = allocate(digits.len().div_ceil(2), at)?;
-    let mut steps = digits.chunks(2 * STEP).zip(bytes.chunks_mut(STEP));
-    match steps.try_for_each(|(digits, bytes)| faster_hex::hex_decode(digits, bytes)) {
+    let mut bytes = allocate(digits.len() / 2, at)?;
+    match const_hex::decode_to_slice(digits, &mut bytes) {
         Ok(()) => Ok(bytes),
         Err(_) => Err(Error::new(at, "expected pairs of hexadecimal digits")),
     }

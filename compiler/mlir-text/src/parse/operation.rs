@@ -62,6 +62,10 @@ impl<'a> Parser<'a> {
                 if count > MOST_RESULTS - names.len() {
                     return Err(p.error(format!("there are more than {MOST_RESULTS} results")));
                 }
+                // A count takes a few bytes, which must not ask for memory out of all proportion.
+                if p.document.types.len() > MOST_RESULTS + p.text.len() {
+                    return Err(p.error("there are more values than the text has bytes"));
+                }
                 names.extend((0..count).map(|n| (name, n)));
                 Ok(())
             })?;

@@ -66,12 +66,7 @@ impl<'a> Node<'a> {
         types: impl ExactSizeIterator<Item = &'t Type>,
         role: &str,
     ) -> Result<Vec<Item>> {
-        if items.len() != types.len() {
-            let (found, declared) = (items.len(), types.len());
-            return Err(
-                self.error(format!("{declared} {role}s are declared, but there are {found}"))
-            );
-        }
+        self.ensure_count(types.len(), items.len(), role)?;
         items.into_iter().zip(types).map(|(item, ty)| self.conform(item, ty, role)).collect()
     }
 

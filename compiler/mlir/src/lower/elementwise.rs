@@ -26,7 +26,7 @@ impl Node<'_> {
                 }
             }
             let results = p.formula(entry)?;
-            p.ensure(results.len() == op.results.len(), "the number of results is wrong")?;
+            p.ensure_count(results.len(), op.results.len(), "result")?;
             let declared = results.into_iter().zip(&op.result_types).map(|(element, ty)| {
                 sizes.push(match &element {
                     Element::Index(size) if *ty == Type::Index && !size.varies() => {

@@ -23,13 +23,8 @@ pub use point::Point;
 pub use site::Site;
 
 use crate::Case;
+use crate::calls::{MOST_DEPTH, MOST_OPERATIONS, nesting_refusal, size_refusal};
 use crate::value::{Array, Item};
-
-/// How deep calls and regions may be nested, together.
-const MOST_DEPTH: usize = 128;
-
-/// How many operations a function may have, with its calls inlined.
-const MOST_OPERATIONS: usize = 1 << 20;
 
 /// What is known while one public function is built.
 #[derive(Default)]
@@ -52,11 +47,12 @@ pub struct State {
 }
 
 impl State {
-    /// Counts one more operation, at `site`.
+    /// Counts one more operation, at `site`. Loops may be lowered repeatedly, so the count that
+    /// was made beforehand is not the last word.
     fn step<'a>(&self, site: &impl Site<'a>) -> Result<()> {
         self.operations.set(self.operations.get() + 1);
         match self.operations.get() > MOST_OPERATIONS {
-            true => Err(site.error(format!("calls expand to over {MOST_OPERATIONS} operations"))),
+            true => Err(site.error(size_refusal())),
             false => Ok(()),
         }
     }
@@ -64,7 +60,7 @@ impl State {
     /// Goes into a block at `site`.
     fn descend<'a>(&self, site: &impl Site<'a>) -> Result<()> {
         if self.depth.get() == MOST_DEPTH {
-            return Err(site.error(format!("calls and regions are nested over {MOST_DEPTH} deep")));
+            return Err(site.error(nesting_refusal()));
         }
         self.depth.set(self.depth.get() + 1);
         Ok(())

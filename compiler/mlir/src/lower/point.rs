@@ -180,12 +180,7 @@ impl Point<'_, '_> {
 
     /// Makes `values` stand for `elements`, which must have their declared types.
     fn define(&mut self, values: &[ValueId], elements: Vec<Element>, role: &str) -> Result<()> {
-        if values.len() != elements.len() {
-            let (declared, found) = (values.len(), elements.len());
-            return Err(
-                self.error(format!("{declared} {role}s are declared, but there are {found}"))
-            );
-        }
+        self.ensure_count(values.len(), elements.len(), role)?;
         for (&value, element) in values.iter().zip(elements) {
             let ty = self.type_of(value);
             let element = self.declared_as(element, ty)?;

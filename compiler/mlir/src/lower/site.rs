@@ -20,6 +20,15 @@ pub trait Site<'a> {
         if condition { Ok(()) } else { Err(self.error(message)) }
     }
 
+    /// An error unless as many of `what` were `found` as are `expected`.
+    fn ensure_count(&self, expected: usize, found: usize, what: &str) -> Result<()> {
+        let plural = if expected == 1 { "" } else { "s" };
+        match expected == found {
+            true => Ok(()),
+            false => Err(self.error(format!("expected {expected} {what}{plural}, found {found}"))),
+        }
+    }
+
     /// The attribute at `path`, if there is one. `numbers/offset_dims` is a field of `numbers`.
     fn optional<T: FromAttribute>(&self, path: &str) -> Result<Option<T>> {
         let mut names = path.split('/');

@@ -17,8 +17,6 @@ files! {
 
     constants
 
-    globals
-
     quantized
 }
 

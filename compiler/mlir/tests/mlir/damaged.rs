@@ -15,7 +15,8 @@ fn cuts(text: &str) -> Vec<usize> {
 
 /// `text` with one piece dropped, repeated, or replaced by another or by an awkward number.
 fn damage(text: &str, cuts: &[usize], random: &mut fastrand::Rng) -> String {
-    const NUMBERS: &[&str] = &["0", "1", "2", "3", "7", "-1", "?", "4294967296", "9223372036854775807"];
+    const NUMBERS: &[&str] =
+        &["0", "1", "2", "3", "7", "-1", "?", "4294967296", "9223372036854775807"];
     let mut piece = || random.usize(1..cuts.len());
     let [this, other] = [piece(), piece()].map(|end| cuts[end - 1]..cuts[end]);
     let old = &text[this.clone()];
@@ -42,7 +43,12 @@ fn survive(rounds: u64) {
             }
         });
         if outcome.is_err() {
-            fatal.extend(text.lines().zip(original.lines()).find(|(new, old)| new != old).map(|(new, _)| new.to_owned()));
+            fatal.extend(
+                text.lines()
+                    .zip(original.lines())
+                    .find(|(new, old)| new != old)
+                    .map(|(new, _)| new.to_owned()),
+            );
         }
     }
     assert!(fatal.is_empty(), "{fatal:#?}");

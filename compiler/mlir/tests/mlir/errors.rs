@@ -8,17 +8,22 @@ fn in_function(body: &str) -> String {
 
 #[test]
 fn an_error_shows_its_line() {
-    let text = in_function("%0 = stablehlo.add %x, %x : (tensor<2xf32>, tensor<2xf32>) -> tensor<3xf32>");
+    let text =
+        in_function("%0 = stablehlo.add %x, %x : (tensor<2xf32>, tensor<2xf32>) -> tensor<3xf32>");
     let error = error(&text);
     let lines: Vec<_> = error.lines().collect();
-    assert_eq!(lines[0], "t.mlir:2:8: stablehlo.add: the result is declared as tensor<3xf32>, but is f32[2]");
+    assert_eq!(
+        lines[0],
+        "t.mlir:2:8: stablehlo.add: the result is declared as tensor<3xf32>, but is f32[2]"
+    );
     assert!(lines[2].starts_with("2 |   %0 = stablehlo.add"), "{error}");
     assert_eq!(lines[3], "  |        ^^^^^^^^^^^^^");
 }
 
 #[test]
 fn all_unknown_operations_are_listed() {
-    let error = error(&in_function("%0 = my.first %x odd syntax\n  \"my.second\"(%0) : (f32) -> ()"));
+    let error =
+        error(&in_function("%0 = my.first %x odd syntax\n  \"my.second\"(%0) : (f32) -> ()"));
     assert!(error.starts_with("t.mlir:2:8: the operation my.first is not supported"), "{error}");
     assert!(error.ends_with("\nalso not supported: my.second, at line 3"), "{error}");
     let unused = "func.func private @f() { \"my.op\"() : () -> () }";
@@ -28,9 +33,15 @@ fn all_unknown_operations_are_listed() {
 #[test]
 fn unsupported_types_are_named() {
     for ty in ["i7", "f80", "tensor<*xf32>", "memref<2xf32>", "!my.type<3>"] {
-        refused(&format!("func.func @main(%x: {ty}) {{ return }}"), &format!("the type {ty} is not"));
+        refused(
+            &format!("func.func @main(%x: {ty}) {{ return }}"),
+            &format!("the type {ty} is not"),
+        );
     }
-    refused(&in_function("%0 = stablehlo.constant dense<1> : tensor<2xi33>"), "the type i33 is not");
+    refused(
+        &in_function("%0 = stablehlo.constant dense<1> : tensor<2xi33>"),
+        "the type i33 is not",
+    );
 }
 
 #[test]
@@ -48,7 +59,8 @@ fn faults_in_calls_and_symbols() {
 /// Functions of which each calls the next `calls` times.
 fn chain(length: usize, calls: usize) -> String {
     let function = |n: usize| {
-        let body = format!("call @f{}() : () -> () ", n + 1).repeat(if n < length { calls } else { 0 });
+        let body =
+            format!("call @f{}() : () -> () ", n + 1).repeat(if n < length { calls } else { 0 });
         format!("func.func {} @f{n}() {{ {body} return }}\n", if n == 0 { "" } else { "private" })
     };
     (0..=length).map(function).collect()

@@ -5,13 +5,15 @@ use eyrie_graph::Tensor;
 use eyrie_mlir::{Case, import_checks};
 use eyrie_runtime::{Session, TensorView};
 
+type Outcome = Result<Vec<Tensor>, String>;
+
 /// What fails among the checks in `text`, which is the same interpreted, native and portable.
 pub fn faults(text: &str) -> Vec<String> {
     let suite = import_checks("t.mlir", text.as_bytes()).unwrap_or_else(|error| panic!("{error}"));
     assert!(suite.cases.iter().any(|case| case.expectations.len() + case.inner_checks.len() > 0));
     let names: Vec<_> = suite.module.functions.iter().map(|f| f.name.clone()).collect();
     let model = Model::from_graph(suite.module);
-    let run = |call: &dyn Fn(&str, &[Tensor]) -> Result<Vec<Tensor>, String>| -> Vec<String> {
+    let run = |call: &dyn Fn(&str, &[Tensor]) -> Outcome| -> Vec<String> {
         let cases = names.iter().zip(&suite.cases);
         cases.flat_map(|(name, case)| judge(case, call(name, &case.inputs))).collect()
     };
@@ -24,14 +26,20 @@ pub fn faults(text: &str) -> Vec<String> {
             let inputs: Vec<_> = inputs.iter().map(TensorView::from).collect();
             session.function(name).unwrap().call(&inputs).map_err(|error| error.to_string())
         });
-        assert_eq!(found.len(), interpreted.len(), "{target:?}: {found:#?}\nreference: {interpreted:#?}");
+        assert_eq!(
+            found.len(),
+            interpreted.len(),
+            "{target:?}: {found:#?}\nreference: {interpreted:#?}"
+        );
     }
     interpreted
 }
 
-fn judge(case: &Case, outcome: Result<Vec<Tensor>, String>) -> Vec<String> {
+fn judge(case: &Case, outcome: Outcome) -> Vec<String> {
     match outcome {
-        Ok(outputs) => case.expectations.iter().filter_map(|e| e.fault(&outputs).unwrap()).collect(),
+        Ok(outputs) => {
+            case.expectations.iter().filter_map(|e| e.fault(&outputs).unwrap()).collect()
+        }
         Err(failure) => vec![failure],
     }
 }

@@ -23,7 +23,10 @@ fn ports(options: &Options) -> Vec<String> {
 
 #[test]
 fn names_come_from_attributes_and_locations() {
-    let names: Vec<_> = ports(&Options::default()).iter().map(|port| port.split(':').next().unwrap().to_owned()).collect();
+    let names: Vec<_> = ports(&Options::default())
+        .iter()
+        .map(|port| port.split(':').next().unwrap().to_owned())
+        .collect();
     assert_eq!(names, ["x", "bias", "arg2.0", "arg2.1", "sum", "result1.0", "result1.1"]);
 }
 

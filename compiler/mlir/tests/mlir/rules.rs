@@ -11,7 +11,8 @@ fn judge(check: &str, cases: &[(&str, &str, &str, bool)]) {
         let (x, y, check) = (format!("dense<{x}>"), format!("dense<{y}>"), check.to_owned());
         let (x, y) = [x, y].map(|value| format!("stablehlo.constant {value} : T")).into();
         let text = format!("func.func @f{n}() {{ %x = {x} %y = {y} {check} return }}\n");
-        text.replace(": T", &format!(": tensor<{ty}>")).replace("(T, T)", &format!("(tensor<{ty}>, tensor<{ty}>)"))
+        text.replace(": T", &format!(": tensor<{ty}>"))
+            .replace("(T, T)", &format!("(tensor<{ty}>, tensor<{ty}>)"))
     };
     let text: String = cases.iter().enumerate().map(function).collect();
     let faults = faults(&text);
@@ -22,7 +23,9 @@ fn judge(check: &str, cases: &[(&str, &str, &str, bool)]) {
         assert_eq!(!faults.iter().any(|fault| fault.starts_with(&line)), case.3, "{case:?}");
         let outcome = session.function(&format!("f{n}")).unwrap().call(&[]);
         assert_eq!(outcome.is_ok(), case.3, "compiled: {case:?}");
-        assert!(outcome.err().is_none_or(|error| error.to_string().contains(eyrie_mlir::CHECK_FAILED)));
+        assert!(
+            outcome.err().is_none_or(|error| error.to_string().contains(eyrie_mlir::CHECK_FAILED))
+        );
     }
 }
 
@@ -39,7 +42,10 @@ fn equal() {
         ("(1.0, 2.0)", "(1.0, 2.5)", "complex<f64>", false),
     ];
     judge("check.expect_eq %x, %y : T", &cases);
-    judge("check.expect_eq(%x, %y) : T", &[("0.0", "-0.0", "f32", false), ("1.5", "1.5", "f16", true)]);
+    judge(
+        "check.expect_eq(%x, %y) : T",
+        &[("0.0", "-0.0", "f32", false), ("1.5", "1.5", "f16", true)],
+    );
 }
 
 #[test]
