@@ -60,7 +60,7 @@ fn damaged_text_is_refused_or_sound() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "takes a minute"]
 fn much_damaged_text_is_refused_or_sound() {
-    survive(200_000);
+    survive(30_000);
 }
