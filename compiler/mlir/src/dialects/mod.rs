@@ -8,6 +8,7 @@ mod chlo;
 mod complex;
 mod flow;
 mod func;
+mod index;
 mod linalg;
 mod linalg_ext;
 mod math;
@@ -38,6 +39,7 @@ const DIALECTS: &[Families] = &[
     complex::FAMILIES,
     flow::FAMILIES,
     func::FAMILIES,
+    index::FAMILIES,
     linalg::FAMILIES,
     linalg_ext::FAMILIES,
     math::FAMILIES,

@@ -93,6 +93,11 @@ impl<'a> Node<'a> {
             let kind = if is_complex { "complex " } else { "" };
             return Err(self.error(format!("the {role} is declared as {ty}, but is {kind}{found}")));
         }
+        if *ty == Type::Index
+            && let Some(mut sizes) = self.b.known(array.first())
+        {
+            return Ok(sizes.remove(0).into());
+        }
         let mut shape = found.shape.clone();
         for (size, declared) in shape.iter_mut().zip(ty.shape()) {
             if let Some(declared) = declared.filter(|_| size.as_const().is_none()) {

@@ -14,13 +14,13 @@ impl Node<'_> {
     pub fn constant(&mut self, value: &Attribute) -> Result<Item> {
         match value {
             Attribute::Number(x, Type::Index) => Ok(Size::from(x.bits() as i64).into()),
-            Attribute::Number(x, _) => Ok(self.uniform_constant(&[], *x)?.into()),
+            Attribute::Number(x, _) => Ok(self.splat(&[], *x)?.into()),
             Attribute::Dense(dense) if self.state.case.is_some() => Ok(self.opaque(dense)?.into()),
             Attribute::Dense(dense) => Ok(self.dense(dense)?.into()),
             Attribute::Array(parts)
                 if let [Attribute::Number(re, _), Attribute::Number(im, _)] = parts[..] =>
             {
-                let (re, im) = (self.uniform_constant(&[], re)?, self.uniform_constant(&[], im)?);
+                let (re, im) = (self.splat(&[], re)?, self.splat(&[], im)?);
                 Ok(Array::Complex(re, im).into())
             }
             Attribute::Other { ty: Some(ty), .. } => {
@@ -37,7 +37,7 @@ impl Node<'_> {
     /// `dense`, as a constant in any case.
     pub fn dense(&mut self, dense: &Dense) -> Result<Array> {
         self.each_part(dense, |n, part| match part.literal(0).filter(|_| dense.is_splat()) {
-            Some(literal) => n.uniform_constant(&dense.shape(), literal),
+            Some(literal) => n.splat(&sizes(&dense.shape()), literal),
             None => Ok(n.b.constant(n.shaped(&part, &dense.shape())?)),
         })
     }
@@ -82,7 +82,7 @@ impl Node<'_> {
     /// Like [`peek`](Self::peek), for the one element of a scalar or a splat.
     pub fn peek_uniform(&self, value: Value) -> Option<Literal> {
         let only = || self.peek(value).filter(|tensor| tensor.len() == 1)?.literal(0);
-        self.state.uniform.get(&value).copied().or_else(only)
+        self.literal(value).or_else(only)
     }
 
     /// `value`; or if that is an opaque constant, a plain one.
@@ -93,10 +93,16 @@ impl Node<'_> {
         }
     }
 
-    fn uniform_constant(&mut self, shape: &[usize], literal: Literal) -> Result<Value> {
+    /// The one element of `value`, if that was made as a scalar or a splat. Nothing is computed.
+    pub fn literal(&self, value: Value) -> Option<Literal> {
+        self.state.uniform.get(&value).copied()
+    }
+
+    /// The tensor of `shape` whose every element is `literal`.
+    pub fn splat(&mut self, shape: &[Size], literal: Literal) -> Result<Value> {
         let value = match shape {
             [] => self.b.constant(self.scalar_tensor(literal)?),
-            _ => self.b.splat(&sizes(shape), literal)?,
+            _ => self.b.splat(shape, literal)?,
         };
         self.state.uniform.insert(value, literal);
         Ok(value)

@@ -33,6 +33,11 @@ impl Node<'_> {
         found.ok_or_else(|| self.error("an operand is used before it is defined"))
     }
 
+    /// Gives `value` a meaning, where control flow has carried it out of the block that made it.
+    pub fn set(&mut self, value: ValueId, item: Item) {
+        self.state.items.insert(value, item);
+    }
+
     pub fn lookup_all(&self, values: &[ValueId]) -> Result<Vec<Item>> {
         values.iter().map(|&value| self.lookup(value)).collect()
     }

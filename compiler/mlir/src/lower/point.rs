@@ -18,6 +18,8 @@ pub struct Point<'a, 'v> {
     pub op: &'a Operation,
     /// The position that `linalg.index` reads. At first, the parallel and then the reduced axes.
     pub iteration: Rc<[Size]>,
+    /// Inside a branch, whether it is the one taken. Both are computed, but only that one can fail.
+    pub taken: Option<Scalar>,
     pub(super) program: &'a Program<'a>,
     pub(super) state: &'a State,
     pub(super) elements: &'a mut HashMap<ValueId, Element>,
@@ -159,8 +161,9 @@ impl Point<'_, '_> {
     }
 
     fn lower(&mut self, op: &Operation) -> Result<()> {
-        let Point { e, iteration, program, state, elements, .. } = self;
-        let mut p = Point { e, op, iteration: iteration.clone(), program, state, elements };
+        let (iteration, taken) = (self.iteration.clone(), self.taken);
+        let Point { e, program, state, elements, .. } = self;
+        let mut p = Point { e, op, iteration, taken, program, state, elements };
         p.state.step(&p)?;
         let entry = dialects::entry(&p)?;
         let mut types = op.operands.iter().chain(&op.results).map(|&value| p.type_of(value));

@@ -28,7 +28,15 @@ impl Node<'_> {
         let mut made = Ok(Vec::new());
         let values = b.structured(parallel, reduced, reduction, |e, index, inner| {
             let iteration = [index, inner].concat().into();
-            let mut p = Point { e, op, iteration, program, state, elements: &mut HashMap::new() };
+            let mut p = Point {
+                e,
+                op,
+                iteration,
+                taken: None,
+                program,
+                state,
+                elements: &mut HashMap::new(),
+            };
             made = elements(&mut p, index, inner);
             made.iter().flatten().flat_map(|element| p.parts(element)).collect()
         });
@@ -69,6 +77,7 @@ impl Node<'_> {
                 e,
                 op,
                 iteration: [].into(),
+                taken: None,
                 program,
                 state,
                 elements: &mut HashMap::new(),
