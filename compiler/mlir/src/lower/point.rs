@@ -49,7 +49,7 @@ impl DerefMut for Point<'_, '_> {
     }
 }
 
-impl Point<'_, '_> {
+impl<'v> Point<'_, 'v> {
     /// What any scalar in sight stands for, inside the region or outside.
     pub fn lookup(&mut self, value: ValueId) -> Result<Element> {
         if let Some(element) = self.elements.get(&value) {
@@ -160,10 +160,15 @@ impl Point<'_, '_> {
         self.elements.insert(value, element);
     }
 
-    fn lower(&mut self, op: &Operation) -> Result<()> {
+    /// Another operation, at the same point.
+    pub fn at<'p>(&'p mut self, op: &'p Operation) -> Point<'p, 'v> {
         let (iteration, taken) = (self.iteration.clone(), self.taken);
         let Point { e, program, state, elements, .. } = self;
-        let mut p = Point { e, op, iteration, taken, program, state, elements };
+        Point { e, op, iteration, taken, program, state, elements }
+    }
+
+    fn lower(&mut self, op: &Operation) -> Result<()> {
+        let mut p = self.at(op);
         p.state.step(&p)?;
         let entry = dialects::entry(&p)?;
         let mut types = op.operands.iter().chain(&op.results).map(|&value| p.type_of(value));
@@ -173,7 +178,7 @@ impl Point<'_, '_> {
         p.define(&op.results, results, "result")
     }
 
-    pub(super) fn formula(&mut self, entry: &Entry) -> Result<Vec<Element>> {
+    pub fn formula(&mut self, entry: &Entry) -> Result<Vec<Element>> {
         match entry.on_elements {
             OnElements::One(formula) => Ok(vec![formula(self)?]),
             OnElements::Many(formulas) => formulas(self),
