@@ -96,7 +96,9 @@ impl<'v> Point<'_, 'v> {
 
     /// Operand `k`, a whole tensor from outside the region.
     pub fn array(&self, k: usize) -> Result<Array> {
-        match self.state.items.get(&self.operand_id(k)?) {
+        let value = self.operand_id(k)?;
+        // A callee's value may also be left over from a call outside the region.
+        match self.state.items.get(&value).filter(|_| !self.elements.contains_key(&value)) {
             Some(&Item::Array(array)) => Ok(array),
             _ => Err(self.error("in a scalar region, a tensor must come from outside")),
         }
