@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use eyrie_compiler::{Options, Phase, Target};
+use eyrie_runtime::{Global, ParameterFile};
 
 use crate::failure::{Failure, Result};
-use crate::terminal::close_with;
+use crate::terminal::{close_with, report};
+use crate::values::path_of;
 
 /// How to compile a model.
 #[derive(Args)]
@@ -89,6 +91,30 @@ pub struct DeviceFlags {
     /// How many threads local-task uses [default: the cores that the process may use]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
+
+    /// The named parameters of a scope: a .safetensors, .gguf or .irpa file
+    #[arg(long, value_name = "[SCOPE=]FILE")]
+    parameters: Vec<String>,
+}
+
+impl DeviceFlags {
+    /// Each file of parameters with its scope, for a program that has `globals`.
+    pub fn parameters(&self, globals: &[Global]) -> Result<Vec<(&str, ParameterFile)>> {
+        let files = self.parameters.iter().map(|text| {
+            // A file's own name may have an equals sign.
+            let parts = text.split_once('=').filter(|_| !Path::new(text).exists());
+            let (scope, path) = parts.unwrap_or(("", text));
+            let file = ParameterFile::open(path_of(path)?)?;
+            if !globals.iter().filter_map(Global::parameter).any(|(own, _)| own == scope) {
+                report(
+                    "warning",
+                    format!("--parameters={text}: no parameter has the scope {scope:?}"),
+                );
+            }
+            Ok((scope, file))
+        });
+        files.collect()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -84,8 +84,11 @@ impl Program {
             Device::LocalTask => session.device(eyrie_runtime::Device::LocalTask),
             Device::LocalSync => session.device(eyrie_runtime::Device::LocalSync),
             Device::Reference => {
-                let reference =
+                let mut reference =
                     self.model("--device=reference")?.reference(&compiler.options()?)?;
+                for (scope, file) in device.parameters(reference.globals())? {
+                    reference = reference.parameters(scope, &file);
+                }
                 return Ok(Loaded::Interpreted(Arc::new(reference)));
             }
         };
@@ -102,6 +105,9 @@ impl Program {
             Self::Module(module) if compiler.target.is_none() => module.clone(),
             _ => cache::compile(self.model("--target")?, &compiler.options()?)?,
         };
+        for (scope, file) in device.parameters(module.globals())? {
+            session = session.parameters(scope, &file);
+        }
         Ok(Loaded::Compiled(session.build(&module)?))
     }
 }

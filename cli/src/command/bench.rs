@@ -3,11 +3,13 @@
 use std::time::{Duration, Instant};
 
 use clap::Args;
+use eyrie_runtime::internal::with_room;
 use eyrie_runtime::{Session, Signature, Value};
 use serde_json::json;
 
 use crate::command::run;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
+use crate::program::Callee;
 use crate::terminal::{count, inert, print};
 use crate::values::describe;
 
@@ -24,13 +26,20 @@ pub struct Flags {
     #[arg(long)]
     json: bool,
 
+    /// Time a step of a loop: an input that a result extends (a KV cache) comes as an earlier result
+    #[arg(long)]
+    feed_back: bool,
+
     #[command(flatten)]
     run: run::Flags,
 }
 
 pub fn execute(flags: &Flags) -> Result<()> {
     run::prepare(&flags.run, Session::builder(), |callee, call| {
-        let inputs = call.completed_inputs(&flags.run.compiler.dims()?)?;
+        let mut inputs = call.completed_inputs(&flags.run.compiler.dims()?)?;
+        if flags.feed_back {
+            feed_back(callee, &mut inputs)?;
+        }
         let invoke = callee.bind(&inputs);
         let (first, mut results) = timed(&invoke)?;
 
@@ -47,6 +56,28 @@ pub fn execute(flags: &Flags) -> Result<()> {
         call.deliver(&results)?;
         report(callee.signature(), &inputs, first, &times, flags.json)
     })
+}
+
+/// Gives each input that a result extends the room that it would have as an earlier call's result.
+/// Dropping a result frees that room again, so every timed call has the same sizes.
+fn feed_back(callee: &Callee, inputs: &mut [Value]) -> Result<()> {
+    let extends = callee.signature().outputs().iter().map(|spec| spec.extends());
+    let extends = Vec::from_iter(extends.map(|pair| pair.filter(|pair| pair.0 < inputs.len())));
+    if extends.iter().all(Option::is_none) {
+        return Err(Failure::invalid(
+            "--feed-back: no result is compiled as an input with more rows, so feeding one back saves nothing",
+        ));
+    }
+    let results = callee.bind(inputs)()?;
+    for (pair, result) in extends.into_iter().zip(results) {
+        if let (Some((input, axis)), Value::Tensor(result)) = (pair, result)
+            && let (Value::Tensor(past), Some(&rows)) =
+                (&mut inputs[input], result.shape().get(axis))
+        {
+            *past = with_room(past, axis, rows)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn parse_seconds(text: &str) -> std::result::Result<Duration, &'static str> {

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use eyrie_compiler::Options;
-use eyrie_runtime::{Dim, Module, Signature, TensorSpec};
+use eyrie_runtime::{Dim, Global, Module, Signature, TensorSpec};
 use serde_json::{Value, json};
 
 use crate::failure::Result;
 use crate::program::Program;
-use crate::terminal::{self, inert, print};
+use crate::terminal::{self, count, inert, print};
 
 #[derive(Args)]
 pub struct Flags {
@@ -40,15 +40,19 @@ pub fn execute(flags: &Flags) -> Result<()> {
             let bytes = files.iter().flat_map(|file| file.metadata()).map(|file| file.len());
             let (functions, bytes) = (reference.functions(), bytes.reduce(|sum, file| sum + file));
             if flags.json {
-                return print(
-                    json!({ "kind": "model", "file_bytes": bytes, "functions": functions_json(functions) }),
-                );
+                return print(json!({
+                    "kind": "model",
+                    "file_bytes": bytes,
+                    "functions": functions_json(functions),
+                    "globals": globals_json(reference.globals()),
+                }));
             }
             terminal::write(|out| {
                 let bytes =
                     bytes.map(|bytes| format!(" of {}", size(bytes as usize))).unwrap_or_default();
                 writeln!(out, "{} model{bytes}; eyrie supports all that it uses", model.format())?;
-                write_functions(out, functions)
+                write_functions(out, functions)?;
+                write_globals(out, reference.globals())
             })
         }
     }
@@ -68,7 +72,40 @@ fn write_module(out: &mut dyn Write, module: &Module) -> io::Result<()> {
             writeln!(out, "  needs  {}", inert(&target.features().join(" ")))?;
         }
     }
-    write_functions(out, module.functions())
+    write_functions(out, module.functions())?;
+    write_globals(out, module.globals())
+}
+
+fn write_globals(out: &mut dyn Write, globals: &[Global]) -> io::Result<()> {
+    let mut computed = Vec::new();
+    for global in globals {
+        let spec = global.spec();
+        let parameter = global.parameter().map(|(scope, key)| match scope {
+            "" => format!("parameter {key}"),
+            _ => format!("parameter {scope}::{key}"),
+        });
+        let line = match (global.is_mutable(), parameter) {
+            (true, None) => format!("global {}: {spec}", spec.name()),
+            (true, Some(start)) => format!("global {}: {spec}, from the {start}", spec.name()),
+            (false, Some(parameter)) => format!("{parameter}: {spec}"),
+            (false, None) => {
+                let sizes =
+                    spec.shape().iter().map(|dim| if let Dim::Fixed(n) = dim { *n } else { 0 });
+                computed.push(sizes.fold(spec.element_type().bytes(), usize::saturating_mul));
+                continue;
+            }
+        };
+        writeln!(out, "{}", inert(&line))?;
+    }
+    if !computed.is_empty() {
+        let bytes = size(computed.iter().copied().fold(0, usize::saturating_add));
+        writeln!(
+            out,
+            "a session computes {} as it starts: {bytes}",
+            count(computed.len(), "tensor")
+        )?;
+    }
+    Ok(())
 }
 
 fn write_functions(out: &mut dyn Write, functions: &[Signature]) -> io::Result<()> {
@@ -106,25 +143,37 @@ fn module_json(module: &Module) -> Value {
         "weight_bytes": module.weight_bytes(),
         "targets": Value::from_iter(targets),
         "functions": functions_json(module.functions()),
+        "globals": globals_json(module.globals()),
     })
 }
 
-fn functions_json(functions: &[Signature]) -> Value {
+fn spec_json(spec: &TensorSpec) -> Value {
     let dim = |dim: &Dim| match dim {
         Dim::Fixed(size) => json!(size),
         Dim::Symbol(name) => json!(name),
         _ => json!(dim.to_string()),
     };
-    let specs = |specs: &[TensorSpec]| {
-        Value::from_iter(specs.iter().map(|spec| {
-            let shape = Value::from_iter(spec.shape().iter().map(dim));
-            let mut port =
-                json!({ "name": spec.name(), "type": spec.element_type().name(), "shape": shape });
-            let kinds = [("sequence", spec.is_sequence()), ("optional", spec.is_optional())];
-            kinds.into_iter().filter(|(_, is)| *is).for_each(|(kind, _)| port[kind] = true.into());
-            port
-        }))
-    };
+    let shape = Value::from_iter(spec.shape().iter().map(dim));
+    let mut port =
+        json!({ "name": spec.name(), "type": spec.element_type().name(), "shape": shape });
+    let kinds = [("sequence", spec.is_sequence()), ("optional", spec.is_optional())];
+    kinds.into_iter().filter(|(_, is)| *is).for_each(|(kind, _)| port[kind] = true.into());
+    port
+}
+
+fn globals_json(globals: &[Global]) -> Value {
+    Value::from_iter(globals.iter().map(|global| {
+        let mut facts = spec_json(global.spec());
+        facts["mutable"] = global.is_mutable().into();
+        if let Some((scope, key)) = global.parameter() {
+            facts["parameter"] = json!({ "scope": scope, "key": key });
+        }
+        facts
+    }))
+}
+
+fn functions_json(functions: &[Signature]) -> Value {
+    let specs = |specs: &[TensorSpec]| Value::from_iter(specs.iter().map(spec_json));
     Value::from_iter(functions.iter().map(|function| {
         json!({ "name": function.name(), "inputs": specs(function.inputs()), "outputs": specs(function.outputs()) })
     }))

@@ -58,7 +58,7 @@ impl Format {
 }
 
 /// The path after an `@`. A shell expands `~` only at the start of a word, so that falls to us.
-fn path_of(text: &str) -> Result<PathBuf> {
+pub fn path_of(text: &str) -> Result<PathBuf> {
     match (text.strip_prefix("~/"), std::env::home_dir()) {
         _ if text.is_empty() => Err(Failure::invalid("the file's name is missing")),
         (Some(rest), Some(home)) => Ok(home.join(rest)),

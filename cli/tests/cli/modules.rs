@@ -22,7 +22,7 @@ fn module(functions: &[&str], features: &[&str]) -> Vec<u8> {
         entries: Vec::new(),
     };
     let (mut image, mut bytes) = (Image::default(), Vec::new());
-    let program = eyrie_stream::emit(&schedules, &mut image.constants);
+    let program = eyrie_stream::emit(&schedules, &[], &mut image.constants);
     image.add_target("test", program, &code);
     image.write(&mut bytes).unwrap();
     bytes

@@ -15,6 +15,7 @@
 mod backend;
 mod compiled;
 mod error;
+mod export;
 mod format;
 mod model;
 mod options;

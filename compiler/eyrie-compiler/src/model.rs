@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use eyrie_runtime::Bytes;
+use eyrie_runtime::{Bytes, Tensor};
 use eyrie_transform::{Outline, Text};
 
 use crate::error::contain;
+use crate::export::export_parameters;
 use crate::pipeline::{self, Product};
 use crate::script::Script;
 use crate::{Compiled, Error, Options, Phase, Reference, Result, format};
@@ -75,14 +76,14 @@ impl Model {
     /// Compiles the model.
     pub fn compile(&self, options: &Options) -> Result<Compiled> {
         match self.lower(options, None)? {
-            Product::Image(image) => Ok(Compiled(image)),
-            Product::Text(_) => Err(Error::bug("the pipeline stopped unasked")),
+            (Product::Image(image), parameters) => Ok(Compiled { image, parameters }),
+            (Product::Text(_), _) => Err(Error::bug("the pipeline stopped unasked")),
         }
     }
 
     /// Compiles as far as `phase`, and gives the IR as text. Any release may change that text.
     pub fn compile_to(&self, phase: Phase, options: &Options) -> Result<String> {
-        match self.lower(options, Some(phase))? {
+        match self.lower(options, Some(phase))?.0 {
             Product::Text(text) => Ok(text),
             Product::Image(_) => Err(Error::bug("the pipeline did not stop").during(phase)),
         }
@@ -106,14 +107,22 @@ impl Model {
         Ok(Some([vec![path.clone()], weights].concat()))
     }
 
-    fn lower(&self, options: &Options, stop: Option<Phase>) -> Result<Product> {
-        let module = self.import(options)?;
+    /// What the pipeline makes, and the parameters that were exported on the way.
+    fn lower(
+        &self,
+        options: &Options,
+        stop: Option<Phase>,
+    ) -> Result<(Product, Vec<(String, Tensor)>)> {
+        let mut module = self.import(options)?;
         let script = options
             .transform
             .as_ref()
             .map(|(name, text)| Phase::Flow.run(|| Script::run(name, text, &self.outline()?)));
         let script = script.transpose()?;
-        contain(|| pipeline::run(module, options, script, stop))
+        contain(|| {
+            let parameters = options.export_parameters.then(|| export_parameters(&mut module));
+            Ok((pipeline::run(module, options, script, stop)?, parameters.unwrap_or_default()))
+        })
     }
 
     /// The model as a transform script sees it.

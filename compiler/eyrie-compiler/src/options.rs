@@ -16,6 +16,7 @@ pub struct Options {
     pub(crate) direct_convolution: bool,
     /// A script's name and its text.
     pub(crate) transform: Option<(String, String)>,
+    pub(crate) export_parameters: bool,
     pub(crate) tune_for: Option<Target>,
 }
 
@@ -65,6 +66,14 @@ impl Options {
             ["transform.print", "emit_remark_at"].iter().any(|op| script.contains(op))
         };
         self.transform.as_ref().is_some_and(|(_, script)| prints(script))
+    }
+
+    /// Leaves the weights out of the module, as named parameters of the default scope: every
+    /// constant with more than one element. [`Compiled::write_parameters`](crate::Compiled) writes
+    /// them, and a session packs them when it starts.
+    #[must_use]
+    pub fn export_parameters(self, export_parameters: bool) -> Self {
+        Self { export_parameters, ..self }
     }
 
     /// Takes tile sizes from another target than the instructions, so that any machine can test

@@ -39,8 +39,13 @@ pub(crate) fn optimize(module: &mut Module, options: &Options, backend: &Backend
     each_function(Phase::GlobalOpt, module, |function| {
         let panel_width = |element, columns: &_| backend.shape.panel_width(element, columns);
         let step_cost = (!options.direct_convolution).then(|| backend.shape.step_cost());
+        eyrie_opt::extend_in_place(function);
         eyrie_opt::optimize(function, &panel_width, step_cost);
         eyrie_opt::hoist_constants(function, |work, inputs| evaluate(work, &inputs, backend))
+    })?;
+    Phase::GlobalOpt.run(|| {
+        eyrie_opt::prepare_weights(module);
+        eyrie_graph::verify_module(module).map_err(Error::bug)
     })
 }
 
@@ -72,14 +77,14 @@ pub(crate) fn lower(
         return Ok(Product::Text(format!("{executable}{module}")));
     }
 
-    let schedules: Vec<_> =
-        Phase::Stream.run(|| Ok(module.functions.iter().map(eyrie_stream::schedule).collect()))?;
+    let schedules = Phase::Stream.run(|| Ok(eyrie_stream::schedule_module(&module)))?;
     if stop == Some(Phase::Stream) {
         return Ok(Product::Text(schedules.iter().map(ToString::to_string).collect()));
     }
 
     let mut image = Image::default();
-    let program = Phase::Vm.run(|| Ok(eyrie_stream::emit(&schedules, &mut image.constants)))?;
+    let program = Phase::Vm
+        .run(|| Ok(eyrie_stream::emit(&schedules, &module.globals, &mut image.constants)))?;
     if stop == Some(Phase::Vm) {
         return Ok(Product::Text(program.bytecode.to_string()));
     }
@@ -96,7 +101,7 @@ fn each_function(
     mut step: impl FnMut(&mut Function) -> Result<()>,
 ) -> Result<()> {
     phase.run(|| {
-        module.functions.iter_mut().try_for_each(|function| {
+        module.all_functions_mut().try_for_each(|function| {
             step(function)?;
             eyrie_graph::verify(function).map_err(Error::bug)
         })

@@ -1,27 +1,61 @@
 //! A model on the reference interpreter.
 
-use eyrie_graph::{Module, Role, interpret};
-use eyrie_runtime::{Signature, Tensor, Value};
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use eyrie_graph::{Function, Initial, Module, Parameter, Role, Type, Weight, interpret};
+use eyrie_runtime::internal::Parameters;
+use eyrie_runtime::{Global, ParameterFile, Signature, Tensor, Value};
 
 use crate::error::contain;
 use crate::{Error, Result};
 
 /// A model as it was imported, on an interpreter that shares nothing with code generation. It is
 /// very slow, and is there to say what a compiled module's results should be.
+///
+/// Like a session, it keeps the model's globals from call to call. The first call sets them up.
 #[derive(Debug)]
 pub struct Reference {
     module: Module,
     signatures: Vec<Signature>,
+    globals: Vec<Global>,
+    parameters: Parameters,
+    state: Mutex<Option<State>>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    globals: HashMap<String, Tensor>,
+    /// A model may read one name as several types.
+    parameters: HashMap<(Parameter, Type), Tensor>,
 }
 
 impl Reference {
     pub(crate) fn new(module: Module) -> Self {
-        Self { signatures: module.functions.iter().map(eyrie_stream::signature).collect(), module }
+        Self {
+            signatures: module.functions.iter().map(eyrie_stream::signature).collect(),
+            globals: eyrie_stream::globals(&module),
+            parameters: Parameters::default(),
+            state: Mutex::default(),
+            module,
+        }
+    }
+
+    /// Supplies the model's named parameters of one scope, as `SessionBuilder::parameters` does.
+    #[must_use]
+    pub fn parameters(mut self, scope: &str, file: &ParameterFile) -> Self {
+        self.parameters.add(scope, file);
+        self
     }
 
     /// The functions that can be called.
     pub fn functions(&self) -> &[Signature] {
         &self.signatures
+    }
+
+    /// The globals and the named parameters that the functions use.
+    pub fn globals(&self) -> &[Global] {
+        &self.globals
     }
 
     /// Calls the function of this name with its inputs in order, and returns its outputs in order.
@@ -45,9 +79,69 @@ impl Reference {
     }
 
     fn run(&self, position: usize, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
-        let function = &self.module.functions[position];
-        let inputs: Vec<_> = inputs.iter().map(Tensor::to_parts).collect();
-        let mut results = contain(|| interpret::run(function, &inputs).map_err(Error::from_graph))?;
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = match &mut *state {
+            Some(state) => state,
+            unset => unset.insert(self.start()?),
+        };
+        state.call(&self.module.functions[position], inputs)
+    }
+
+    fn start(&self) -> Result<State> {
+        let mut state = State::default();
+        for global in &self.globals {
+            let (spec, name) = (global.spec(), global.spec().name());
+            let declared = self.module.global(name).map(|declared| &declared.initial);
+            let tensor = match (global.parameter(), declared) {
+                (Some((scope, key)), _) => {
+                    let tensor = self.parameters.get(scope, key, spec).map_err(refusal)?;
+                    let parameter = Parameter { scope: scope.into(), key: key.into() };
+                    state.parameters.insert((parameter.clone(), Type::of(&tensor)), tensor.clone());
+                    // A parameter that is no global goes by its key, which a global may have too.
+                    if declared != Some(&Initial::Parameter(parameter)) {
+                        continue;
+                    }
+                    tensor
+                }
+                (None, Some(Initial::Constant(tensor))) => tensor.clone(),
+                (None, _) => spec.zeros().map_err(refusal)?,
+            };
+            state.globals.entry(name.to_owned()).or_insert(tensor);
+        }
+        self.module
+            .initializers
+            .iter()
+            .try_for_each(|function| state.call(function, &[]).map(drop))?;
+        Ok(state)
+    }
+}
+
+impl State {
+    fn call(&mut self, function: &Function, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+        let loaded = function.loaded_state().map(|(name, _)| self.globals[name].clone());
+        let own =
+            &function.input_names[..function.input_names.len() - function.loaded_state().count()];
+        if own.len() != inputs.len() {
+            let (name, count) = (&function.name, inputs.len());
+            return Err(Error::invalid(format!(
+                "{name} takes the inputs {own:?}, but was given {count}"
+            )));
+        }
+        let is_complex = |n| function.input_roles.get(&n) == Some(&Role::Complex);
+        let parts = |(n, input): (usize, &Tensor)| match is_complex(n) {
+            true => input.to_parts(),
+            false => input.clone(),
+        };
+        let inputs: Vec<_> = inputs.iter().enumerate().map(parts).chain(loaded).collect();
+        let weights = |weight: &Weight, ty: &Type| match weight {
+            Weight::Global(name) => self.globals.get(name).cloned(),
+            Weight::Parameter(name) => self.parameters.get(&(name.clone(), ty.clone())).cloned(),
+        };
+        let run = || interpret::run_with_weights(function, &inputs, &weights);
+        let mut results = contain(|| run().map_err(Error::from_graph))?;
+
+        let stored = results.split_off(results.len() - function.stored_state().count());
+        self.globals.extend(function.stored_state().map(|(name, _)| name.to_owned()).zip(stored));
         for (&n, _) in function.output_roles.iter().filter(|(_, role)| **role == Role::Complex) {
             results[n] = results[n].to_complex().expect("the parts were verified");
         }

@@ -131,8 +131,8 @@ pub struct Reduction {
 }
 
 /// The input `base` and then `rows` along `axis`, with room to spare: the result's size there is
-/// `capacity`, which the host chooses. The result must be an output, and the caller gets the part
-/// that is filled. If that comes back as `base`, only `rows` are written.
+/// `capacity`, which the host chooses. Nothing else may use `base`. The result must be an output,
+/// and the caller gets the part that is filled. If that comes back as `base`, only `rows` are written.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Extend {
     pub base: Value,

@@ -16,7 +16,7 @@ pub fn hoist_constants<E>(
     function.body.results.iter().for_each(|&result| needed[result] = true);
     let mut work = Vec::new();
     function.body.walk(&mut |op| {
-        if is_constant(op, &function.values, &constant) {
+        if !matches!(op.kind, OpKind::Weight(_)) && is_constant(op, &function.values, &constant) {
             op.results.iter().for_each(|&result| constant[result] = true);
             work.push(op.clone());
         } else {

@@ -4,6 +4,7 @@
 
 mod algebra;
 mod compressed;
+mod extend;
 mod fuse;
 mod hoist;
 mod integer;
@@ -11,14 +12,17 @@ mod invariant;
 mod layout;
 mod narrow;
 mod operands;
+mod prepare;
 mod rewrite;
 mod simplify;
 mod stacking;
 mod views;
 mod winograd;
 
+pub use extend::extend_in_place;
 use eyrie_graph::{ElementType, Function, Size};
 pub use hoist::hoist_constants;
+pub use prepare::prepare_weights;
 
 use crate::views::Through;
 

@@ -41,12 +41,12 @@ pub fn rewrite(
     function.body.remove_dead_ops();
 }
 
-/// Whether `op` can be evaluated when compiling, given which values can. One that can fail the
+/// Whether `op` can be evaluated before any call, given which values can. One that can fail the
 /// call is left to do so.
 pub fn is_constant(op: &Op, values: &Values, constant: &SecondaryMap<Value, bool>) -> bool {
     let fixed = |size: &Size| !size.any(&|atom| matches!(atom, Atom::Symbol(_)));
     let has_no_symbols = match &op.kind {
-        OpKind::Constant(_) => true,
+        OpKind::Constant(_) | OpKind::Weight(_) => true,
         OpKind::Reshape(_) => values[op.results[0]].shape.iter().all(fixed),
         OpKind::Ordered(op) => op.operands.iter().flat_map(|&v| &values[v].shape).all(fixed),
         OpKind::Structured(op) => {

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use eyrie_graph::{Measure, Relation, Size, Source, Type};
 
 use crate::Schedule;
-use crate::schedule::{Binding, Command, Dispatch, Opening, Pass, Place, Run, Stage};
+use crate::schedule::{Binding, Command, Dispatch, Opening, Pass, Place, Reservation, Run, Stage};
 
 impl Display for Schedule {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -13,6 +13,9 @@ impl Display for Schedule {
         for (n, tensor) in self.constants.iter().enumerate() {
             let (shape, element) = (tensor.shape(), tensor.element_type());
             writeln!(f, "  {} = {element}{shape:?}", Place::Constant(n))?;
+        }
+        for (n, (weight, ty)) in self.weights.iter().enumerate() {
+            writeln!(f, "  {} = {ty} {weight}", Place::Weight(n))?;
         }
         self.stages(&self.stages).iter().try_for_each(|line| writeln!(f, "  {line}"))?;
         writeln!(f, "}}")
@@ -44,6 +47,10 @@ impl Schedule {
                 check.right,
                 comment(source)
             ));
+        }
+        for Reservation { input, output, extend } in &stage.reservations {
+            let (input, output) = (Place::Input(*input), Place::Output(*output));
+            lines.push(format!("reserve {output} for {input}: {} rows", extend.capacity));
         }
         for &(output, value) in &stage.outputs {
             let bytes = self.values[value].byte_count();
@@ -89,6 +96,9 @@ impl Schedule {
             }
             Command::Append { base, rows, result, variable } => {
                 format!("append {base}, {rows} -> {result}@{variable}")
+            }
+            Command::Extend { rows, output } => {
+                format!("extend {} by {rows}", Place::Output(*output))
             }
             Command::Release(variables) => format!("release {}", list(variables)),
             Command::Deliver { from, output } => {
@@ -147,6 +157,7 @@ impl Display for Place {
             Place::Input(n) => write!(f, "input{n}"),
             Place::Output(n) => write!(f, "output{n}"),
             Place::Constant(n) => write!(f, "constant{n}"),
+            Place::Weight(n) => write!(f, "weight{n}"),
             Place::Slot(slot) => write!(f, "{slot}"),
             Place::Variable(variable) => write!(f, "{variable}"),
         }

@@ -5,12 +5,14 @@
 
 mod display;
 mod emit;
+mod linkage;
 mod plan;
 mod schedule;
 mod signature;
 mod slots;
 
 pub use emit::emit;
-pub use plan::schedule;
+pub use linkage::globals;
+pub use plan::{schedule, schedule_module};
 pub use schedule::Schedule;
 pub use signature::signature;

@@ -1,16 +1,22 @@
 //! A function as commands on places in memory.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use eyrie_graph::{Check, Launch, Measure, Size, Source, Symbol, Tensor, Type, Value, Values};
+use eyrie_graph::{
+    Check, Extend, Launch, Measure, Size, Source, Symbol, Tensor, Type, Value, Values, Weight,
+};
 use eyrie_runtime::Signature;
 
 /// What the host does for one call of a function, and where each value lives.
 #[derive(Clone, Debug)]
 pub struct Schedule {
     pub(crate) signature: Signature,
+    pub(crate) is_initializer: bool,
     pub(crate) values: Values,
     pub(crate) inputs: Vec<(String, Value)>,
     pub(crate) outputs: Vec<(String, Value)>,
+    /// The globals that are its last inputs, and those that are its last outputs.
+    pub(crate) state: [Vec<String>; 2],
+    pub(crate) weights: Vec<(Weight, Type)>,
     /// In order of first use, which is the order in which a call reads them.
     pub(crate) constants: Vec<Tensor>,
     pub(crate) slots: PrimaryMap<Slot, Occupants>,
@@ -46,9 +52,19 @@ pub(crate) struct Stage {
     /// What the stage waits for. The first stage of a block has nothing.
     pub opening: Option<(Opening, Source)>,
     pub checks: Vec<(Check, Source)>,
+    /// Only the first stage of a function has any.
+    pub reservations: Vec<Reservation>,
     /// The outputs that are first written here, each with a value of its size.
     pub outputs: Vec<(usize, Value)>,
     pub commands: Vec<Command>,
+}
+
+/// Finds memory for an output that extends an input. See [`eyrie_graph::Extend`].
+#[derive(Clone, Debug)]
+pub(crate) struct Reservation {
+    pub input: usize,
+    pub output: usize,
+    pub extend: Extend,
 }
 
 #[derive(Clone, Debug)]
@@ -108,6 +124,11 @@ pub(crate) enum Command {
         result: Value,
         variable: Variable,
     },
+    /// Fills an output that was reserved.
+    Extend {
+        rows: Binding,
+        output: usize,
+    },
     Release(Vec<Variable>),
     /// Makes a variable's value an output, without a copy if the caller lent no memory.
     Deliver {
@@ -143,6 +164,7 @@ pub(crate) enum Place {
     Input(usize),
     Output(usize),
     Constant(usize),
+    Weight(usize),
     Slot(Slot),
     Variable(Variable),
 }

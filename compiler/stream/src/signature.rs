@@ -2,20 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use eyrie_graph::{Function, Role, Size, Value};
+use eyrie_graph::{Extend, Function, OpKind, Role, Size, Type, Value};
 use eyrie_runtime::{Dim, Signature, TensorSpec};
 
 /// The function's name, inputs and outputs.
 pub fn signature(function: &Function) -> Signature {
     let specs = |names: &[String], values: &[Value], roles: &BTreeMap<usize, Role>| {
         let specs = names.iter().zip(values).enumerate().map(|(position, (name, &value))| {
-            let ty = &function.values[value];
+            let ty = filled_type(function, value);
             let (mut element, mut shape) = (ty.element, Vec::from_iter(ty.shape.iter().map(dim)));
             if roles.get(&position) == Some(&Role::Complex) {
                 element = element.complex().expect("the parts were verified");
                 shape.pop();
             }
-            TensorSpec::new(name, element, shape)
+            let spec = TensorSpec::new(name, element, shape);
+            match extension(function, value) {
+                Some(extend) => spec.extending(input_of(function, extend), extend.axis),
+                None => spec,
+            }
         });
         specs.collect()
     };
@@ -23,6 +27,28 @@ pub fn signature(function: &Function) -> Signature {
     let outputs = specs(&function.output_names, &function.body.results, &function.output_roles);
     Signature::new(&function.name, inputs, outputs)
         .grouped(&function.input_roles, &function.output_roles)
+}
+
+/// The type of `value` without the room that it has to spare, if it extends an input.
+pub(crate) fn filled_type(function: &Function, value: Value) -> Type {
+    let mut ty = function.values[value].clone();
+    if let Some(&Extend { base, rows, axis, .. }) = extension(function, value) {
+        ty.shape[axis] = &function.values[base].shape[axis] + &function.values[rows].shape[axis];
+    }
+    ty
+}
+
+/// The position of the input that is extended.
+pub(crate) fn input_of(function: &Function, extend: &Extend) -> usize {
+    let position = function.body.parameters.iter().position(|&input| input == extend.base);
+    position.expect("only an input is extended")
+}
+
+fn extension(function: &Function, value: Value) -> Option<&Extend> {
+    function.body.ops.iter().find_map(|op| match &op.kind {
+        OpKind::Extend(extend) if op.results[0] == value => Some(extend),
+        _ => None,
+    })
 }
 
 pub(crate) fn dim(size: &Size) -> Dim {

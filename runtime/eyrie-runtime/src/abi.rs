@@ -29,6 +29,12 @@ pub const PASS: Import = import("hal.pass", "CIIDCID_v");
 pub const GROW: Import = import("hal.grow", "IIII_v");
 /// `(output, range)`: makes an output hold the range, which nothing writes afterwards.
 pub const DELIVER: Import = import("hal.deliver", "IIII_v");
+/// `(input, output, runs, bytes in a row, old rows, new rows)`: gives an output memory for as many
+/// runs as the input has, each of the input's old rows and then new ones. Returns how many rows
+/// apart the runs are. The memory is the input's own, if that has room that nothing else uses.
+pub const RESERVE: Import = import("hal.reserve", "IIIIII_I");
+/// `(output, buffer, offset)`: fills an output that was reserved, given where the new rows are.
+pub const EXTEND: Import = import("hal.extend", "III_v");
 /// `(entry, x, y, z, scratch bytes, ranges read…, ranges written…, constants…)`
 pub const DISPATCH: Import = import("hal.dispatch", "IIIIICIIIDCIIIDCID_v");
 /// `(source range, target range)`
@@ -98,7 +104,13 @@ pub fn export_name(function: &str) -> String {
     format!("call.{function}")
 }
 
+/// The bytecode's name for the initialiser at a position.
+pub fn initializer_name(position: usize) -> String {
+    format!("start.{position}")
+}
+
 /// How a call's buffers are numbered: the constants, the inputs, the outputs, then the locals.
+/// The weights that the session holds count as inputs, after all the others.
 #[derive(Clone, Copy, Debug)]
 pub struct Buffers {
     pub inputs: usize,

@@ -15,7 +15,8 @@
 //! ```
 //!
 //! A [`Function`] has the other ways to call: by name, into the caller's buffers, asynchronously,
-//! with a deadline, and with sequences and optionals. A [`SessionBuilder`] sets the threads, a memory limit, and imports.
+//! with a deadline, and with sequences and optionals. A [`SessionBuilder`] sets the threads, a
+//! memory limit, imports, and the files of a module's named parameters.
 #![warn(missing_docs)]
 
 #[doc(hidden)]
@@ -25,9 +26,11 @@ mod array;
 mod error;
 mod file;
 mod function;
+mod global;
 mod host;
 mod module;
 mod options;
+mod parameters;
 mod pending;
 mod session;
 mod signature;
@@ -37,9 +40,11 @@ mod view;
 pub use error::{Error, ErrorKind, Result};
 pub use eyrie_types::{Bytes, Element, ElementType, Tensor, TensorError};
 pub use function::{CancelToken, Function};
+pub use global::Global;
 pub use host::ImportError;
 pub use module::{Module, Target};
 pub use options::{Device, SessionBuilder};
+pub use parameters::ParameterFile;
 pub use pending::PendingCall;
 pub use session::Session;
 pub use signature::{Dim, Signature, TensorSpec};
@@ -53,5 +58,8 @@ pub mod internal {
     pub use eyrie_hal_cpu::{Entry, NativeExecutable};
 
     pub use crate::file::{Code, ConstantPool, Image, MAGIC, Program, write_atomically};
+    pub use crate::global::{Initial, Linkage, Links};
     pub use crate::host::observe::Recorded;
+    pub use crate::host::with_room;
+    pub use crate::parameters::Parameters;
 }

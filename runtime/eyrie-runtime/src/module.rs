@@ -8,8 +8,9 @@ use eyrie_types::Bytes;
 
 use crate::error::{ensure, error};
 use crate::file::{self, Contents};
+use crate::global::Linkage;
 use crate::signature::quoted;
-use crate::{Result, Signature};
+use crate::{Global, Result, Signature};
 
 /// A compiled model: its functions, its weights, and code for one or more targets. Clones share it.
 ///
@@ -26,7 +27,8 @@ pub struct Target {
     pub(crate) features: Vec<String>,
     pub(crate) bytecode: eyrie_vm::Module,
     pub(crate) bytecode_bytes: usize,
-    /// One for each of the module's signatures.
+    pub(crate) linkage: Linkage,
+    /// One for each of the module's signatures, and then for each initialiser.
     pub(crate) exports: Vec<eyrie_vm::Export>,
     pub(crate) format: String,
     pub(crate) code: Bytes,
@@ -39,9 +41,7 @@ impl Module {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let _span = tracing::debug_span!("load", path = %path.display()).entered();
-        let bytes = file::map(path).map_err(|cause| {
-            error!(Io, "cannot read {}: {cause}", path.display()).caused_by(cause.into())
-        })?;
+        let bytes = file::map(path)?;
         let contents = file::read(&bytes).map_err(|error| error.at(path.display()))?;
         Ok(Self(Arc::new(contents)))
     }
@@ -62,6 +62,11 @@ impl Module {
     /// The functions that can be called.
     pub fn functions(&self) -> &[Signature] {
         &self.0.signatures
+    }
+
+    /// What a session holds for the functions, and so also the named parameters that it needs.
+    pub fn globals(&self) -> &[Global] {
+        &self.0.targets[0].linkage.globals
     }
 
     /// The targets, in the order in which a session tries them.

@@ -10,7 +10,8 @@ use eyrie_hal_cpu::CpuDevice;
 use crate::error::{ensure, error};
 use crate::host::HostFunction;
 use crate::host::observe::{Recorded, RecordingObserver};
-use crate::{Error, ImportError, Module, OutputBuffer, Result, Session, TensorView};
+use crate::parameters::Parameters;
+use crate::{Error, ImportError, Module, OutputBuffer, ParameterFile, Result, Session, TensorView};
 
 /// Where a session runs its kernels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -73,6 +74,7 @@ pub struct SessionBuilder {
     pub(crate) memory_limit: Option<usize>,
     pub(crate) refuses_native_code: bool,
     pub(crate) imports: Vec<(String, HostFunction)>,
+    pub(crate) parameters: Parameters,
     pub(crate) observer: Option<Observer>,
     pub(crate) recording_observer: Option<RecordingObserver>,
     pub(crate) kernels: Option<Executable>,
@@ -92,8 +94,9 @@ impl SessionBuilder {
         self
     }
 
-    /// Bounds the memory of all running calls, and of their results that are not yet dropped.
-    /// Weights and the caller's own buffers do not count. A call that would pass it fails.
+    /// Bounds the memory of all running calls, of their results that are not yet dropped, and of the
+    /// globals that the session computes. Weights that are read in place and the caller's own buffers
+    /// do not count. A call that would pass it fails.
     pub fn memory_limit(mut self, bytes: usize) -> Self {
         self.memory_limit = Some(bytes);
         self
@@ -117,6 +120,13 @@ impl SessionBuilder {
         + 'static,
     ) -> Self {
         self.imports.push((name.into(), Arc::new(function)));
+        self
+    }
+
+    /// Supplies the module's named parameters of one scope; the default scope is `""`. A scope may
+    /// have several files, if no parameter is in two of them.
+    pub fn parameters(mut self, scope: &str, file: &ParameterFile) -> Self {
+        self.parameters.add(scope, file);
         self
     }
 
@@ -149,7 +159,8 @@ impl SessionBuilder {
         self
     }
 
-    /// Starts the device, and loads the first of the module's targets that it can run.
+    /// Starts the device, loads the first of the module's targets that it can run, and runs the
+    /// module's initialisers.
     pub fn build(&self, module: &Module) -> Result<Session> {
         Session::start(module, self)
     }

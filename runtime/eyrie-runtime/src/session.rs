@@ -13,6 +13,9 @@ use crate::{Function, Module, Result, SessionBuilder, Target, TensorView};
 ///
 /// A session keeps its threads and the memory of earlier calls until its last clone and its last
 /// [`Function`] are dropped. A failed call leaves it as good as before.
+///
+/// Each session has its own copy of the module's mutable [globals](crate::Global). Calls that change
+/// those take turns, and what one stores takes effect all at once, when it has succeeded.
 #[derive(Clone)]
 pub struct Session(pub(crate) Arc<Shared>);
 
@@ -55,6 +58,11 @@ impl Session {
     /// The module's only function, or else the one named `main`.
     pub fn main(&self) -> Result<Function> {
         Ok(Function::new(self.clone(), self.module().find(None)?))
+    }
+
+    /// What a mutable global holds now. There is no copy, and later calls do not change the tensor.
+    pub fn global(&self, name: &str) -> Result<Tensor> {
+        self.0.engine.global(name)
     }
 
     /// Calls [`Session::main`], as [`Function::call`] does.

@@ -3,53 +3,33 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
-use eyrie_types::ElementType;
 use eyrie_types::container::Role;
-use serde::{Deserialize, Serialize};
+use eyrie_types::{AlignedBytes, Bytes, ElementType, Tensor, TensorError};
 
 /// A function's name, inputs and outputs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
-    name: String,
-    inputs: Vec<TensorSpec>,
-    outputs: Vec<TensorSpec>,
-    /// If there are sequences or optionals, the inputs and outputs that stand for them.
-    #[serde(with = "unnested")]
-    tensors: Option<Box<Signature>>,
+    pub(crate) name: String,
+    pub(crate) inputs: Vec<TensorSpec>,
+    pub(crate) outputs: Vec<TensorSpec>,
+    /// What the function's code takes and gives, if there are sequences, optionals or globals.
+    pub(crate) tensors: Option<Box<Signature>>,
 }
 
-/// Stores the inner signature without an inner one of its own, so that no file nests them deeply.
-mod unnested {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use super::Signature;
-
-    type Inner = Option<Box<Signature>>;
-
-    pub fn serialize<S: Serializer>(inner: &Inner, to: S) -> Result<S::Ok, S::Error> {
-        inner.as_ref().map(|inner| (&inner.name, &inner.inputs, &inner.outputs)).serialize(to)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Inner, D::Error> {
-        let signature =
-            |(name, inputs, outputs)| Signature { name, inputs, outputs, tensors: None };
-        Ok(Option::deserialize(from)?.map(signature).map(Box::new))
-    }
-}
-
-/// The name and the type of one input or output.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The name and the type of one input, output or global.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TensorSpec {
-    name: String,
-    #[serde(with = "coded")]
-    element: ElementType,
-    shape: Vec<Dim>,
-    is_sequence: bool,
-    is_optional: bool,
+    pub(crate) name: String,
+    pub(crate) element: ElementType,
+    pub(crate) shape: Vec<Dim>,
+    pub(crate) is_sequence: bool,
+    pub(crate) is_optional: bool,
+    pub(crate) is_bare_scalar: bool,
+    pub(crate) extends: Option<(usize, usize)>,
 }
 
 /// The size of an axis.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Dim {
     /// The same in every call.
@@ -60,16 +40,23 @@ pub enum Dim {
     Expression(String),
 }
 
+impl Dim {
+    pub(crate) fn fixed(&self) -> Option<usize> {
+        if let Dim::Fixed(size) = self { Some(*size) } else { None }
+    }
+}
+
 impl Signature {
     #[doc(hidden)]
     pub fn new(name: &str, inputs: Vec<TensorSpec>, outputs: Vec<TensorSpec>) -> Self {
         Self { name: name.into(), inputs, outputs, tensors: None }
     }
 
-    /// The signature in which flags and tables are parts of optionals and sequences.
+    /// The signature in which flags and tables are parts of optionals and sequences, and globals
+    /// are left out.
     #[doc(hidden)]
     pub fn grouped(self, inputs: &BTreeMap<usize, Role>, outputs: &BTreeMap<usize, Role>) -> Self {
-        if !inputs.values().chain(outputs.values()).any(|r| matches!(r, Role::Flag | Role::Table)) {
+        if inputs.is_empty() && outputs.is_empty() {
             return self;
         }
         let (inputs, outputs) = (group(&self.inputs, inputs), group(&self.outputs, outputs));
@@ -85,7 +72,7 @@ impl Signature {
     /// Whether every input and output is a tensor.
     #[doc(hidden)]
     pub fn is_plain(&self) -> bool {
-        self.tensors.is_none()
+        !self.inputs.iter().chain(&self.outputs).any(|spec| spec.is_sequence || spec.is_optional)
     }
 
     /// Fails unless the function can be called with tensors alone.
@@ -118,7 +105,34 @@ impl Signature {
 impl TensorSpec {
     #[doc(hidden)]
     pub fn new(name: &str, element: ElementType, shape: Vec<Dim>) -> Self {
-        Self { name: name.into(), element, shape, is_sequence: false, is_optional: false }
+        let (is_sequence, is_optional, is_bare_scalar, extends) = Default::default();
+        Self {
+            name: name.into(),
+            element,
+            shape,
+            is_sequence,
+            is_optional,
+            is_bare_scalar,
+            extends,
+        }
+    }
+
+    /// The same output, which is the input at a position with more rows along an axis.
+    #[doc(hidden)]
+    pub fn extending(self, input: usize, axis: usize) -> Self {
+        Self { extends: Some((input, axis)), ..self }
+    }
+
+    /// The input and the axis that it is [extending](Self::extending). That input may be a global.
+    #[doc(hidden)]
+    pub fn extends(&self) -> Option<(usize, usize)> {
+        self.extends
+    }
+
+    /// Whether the model has a number here, and not a tensor without axes.
+    #[doc(hidden)]
+    pub fn is_bare_scalar(&self) -> bool {
+        self.is_bare_scalar
     }
 
     /// The name that the model gives it.
@@ -144,6 +158,19 @@ impl TensorSpec {
     /// Whether it may be [`Value::Nothing`](crate::Value::Nothing).
     pub fn is_optional(&self) -> bool {
         self.is_optional
+    }
+
+    /// The tensor of zeros that has 0 for each size that is not fixed.
+    #[doc(hidden)]
+    pub fn zeros(&self) -> crate::Result<Tensor> {
+        let shape = self.least_shape();
+        let length = Tensor::byte_len(self.element, &shape).unwrap_or(usize::MAX);
+        let zeros = AlignedBytes::zeroed(length).ok_or(TensorError::OutOfMemory(length))?;
+        Ok(Tensor::new(self.element, &shape, Bytes::new(zeros))?)
+    }
+
+    pub(crate) fn least_shape(&self) -> Vec<usize> {
+        self.shape.iter().map(|dim| dim.fixed().unwrap_or(0)).collect()
     }
 
     /// How many axes have a size that is not fixed.
@@ -195,9 +222,17 @@ fn group(tensors: &[TensorSpec], roles: &BTreeMap<usize, Role>) -> Vec<TensorSpe
         match roles.get(&position) {
             Some(Role::Flag) => is_optional = true,
             Some(Role::Table) => is_sequence = true,
-            _ => {
+            Some(Role::State) => {}
+            role => {
+                let is_bare_scalar = role == Some(&Role::Scalar);
                 let shape = if is_sequence { Vec::new() } else { spec.shape.clone() };
-                specs.push(TensorSpec { shape, is_sequence, is_optional, ..spec.clone() });
+                specs.push(TensorSpec {
+                    shape,
+                    is_sequence,
+                    is_optional,
+                    is_bare_scalar,
+                    ..spec.clone()
+                });
                 (is_sequence, is_optional) = (false, false);
             }
         }
@@ -213,19 +248,4 @@ pub(crate) fn quoted<'a>(names: impl Iterator<Item = &'a str>) -> String {
 
 fn join(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
-}
-
-/// Stores an element type as its code.
-mod coded {
-    use eyrie_types::ElementType;
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    pub fn serialize<S: Serializer>(ty: &ElementType, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_u8(ty.code())
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<ElementType, D::Error> {
-        ElementType::from_code(u8::deserialize(from)?).ok_or_else(|| Error::custom("no such type"))
-    }
 }

@@ -5,7 +5,7 @@ use eyrie_types::{AlignedBytes, Bytes, ElementType, Tensor, TensorError};
 
 use crate::error::{ensure, error};
 use crate::host::check_count;
-use crate::{Dim, Result, Signature, TensorSpec};
+use crate::{Result, Signature, TensorSpec};
 
 /// An input or an output of [`Function::call_values`](crate::Function::call_values).
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +33,7 @@ impl Signature {
                 (Value::Tensor(tensor), false) => Ok(vec![tensor.clone()]),
                 (Value::Sequence(parts), true) => Ok(pack_sequence(spec, parts)?),
                 (Value::Nothing, true) if spec.is_optional() => Ok(pack_sequence(spec, &[])?),
-                (Value::Nothing, false) if spec.is_optional() => Ok(vec![stand_in(spec)?]),
+                (Value::Nothing, false) if spec.is_optional() => Ok(vec![spec.zeros()?]),
                 (Value::Tensor(_), _) => Err("a tensor"),
                 (Value::Sequence(_), _) => Err("a sequence"),
                 (Value::Nothing, _) => Err("nothing"),
@@ -106,13 +106,4 @@ fn unpack_sequence(table: &Tensor, elements: &Tensor) -> Option<Vec<Tensor>> {
     };
     (table.element_type() == ElementType::I64).then_some(())?;
     entries.as_chunks().0.iter().map(part).collect()
-}
-
-/// What an optional that holds nothing passes in place of its tensor.
-fn stand_in(spec: &TensorSpec) -> Result<Tensor> {
-    let size = |dim: &Dim| if let Dim::Fixed(size) = dim { *size } else { 0 };
-    let shape: Vec<_> = spec.shape().iter().map(size).collect();
-    let length = Tensor::byte_len(spec.element_type(), &shape).unwrap_or(usize::MAX);
-    let zeros = AlignedBytes::zeroed(length).ok_or(TensorError::OutOfMemory(length))?;
-    Ok(Tensor::new(spec.element_type(), &shape, Bytes::new(zeros))?)
 }

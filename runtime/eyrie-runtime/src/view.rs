@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use eyrie_types::{Element, ElementType, Tensor, TensorError};
+use eyrie_types::{Bytes, Element, ElementType, Tensor, TensorError};
 use smallvec::SmallVec;
 
 use crate::Result;
@@ -15,7 +15,14 @@ pub(crate) type Shape = SmallVec<[usize; 6]>;
 pub struct TensorView<'a> {
     element: ElementType,
     shape: Shape,
-    bytes: &'a [u8],
+    data: Data<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Data<'a> {
+    Slice(&'a [u8]),
+    /// A tensor's, which may not lie side by side until they are asked for.
+    Shared(&'a Bytes),
 }
 
 impl<'a> TensorView<'a> {
@@ -30,7 +37,7 @@ impl<'a> TensorView<'a> {
             let (shape, bytes) = (shape.to_vec(), bytes.len());
             return Err(TensorError::Length { element, shape, bytes }.into());
         }
-        Ok(Self { element, shape: Shape::from_slice(shape), bytes })
+        Ok(Self { element, shape: Shape::from_slice(shape), data: Data::Slice(bytes) })
     }
 
     /// The type of the elements.
@@ -45,23 +52,31 @@ impl<'a> TensorView<'a> {
 
     /// The elements' bytes.
     pub fn bytes(&self) -> &'a [u8] {
-        self.bytes
+        match self.data {
+            Data::Slice(bytes) => bytes,
+            Data::Shared(bytes) => bytes,
+        }
+    }
+
+    /// The bytes with their owner, if this is a view of a [`Tensor`].
+    pub(crate) fn shared(&self) -> Option<&'a Bytes> {
+        if let Data::Shared(bytes) = self.data { Some(bytes) } else { None }
     }
 
     /// The elements, in place.
     pub fn as_slice<T: Element>(&self) -> Result<&'a [T]> {
         expect_type::<T>(self.element)?;
-        if self.bytes.is_empty() {
+        if self.bytes().is_empty() {
             return Ok(&[]);
         }
-        Ok(bytemuck::checked::try_cast_slice(self.bytes).or(Err(TensorError::Layout(T::TYPE)))?)
+        Ok(bytemuck::checked::try_cast_slice(self.bytes()).or(Err(TensorError::Layout(T::TYPE)))?)
     }
 }
 
 impl<'a> From<&'a Tensor> for TensorView<'a> {
     fn from(tensor: &'a Tensor) -> Self {
         let shape = Shape::from_slice(tensor.shape());
-        Self { element: tensor.element_type(), shape, bytes: tensor.bytes() }
+        Self { element: tensor.element_type(), shape, data: Data::Shared(tensor.bytes()) }
     }
 }
 
@@ -104,7 +119,7 @@ impl<'a> OutputBuffer<'a> {
     /// The result that the buffer holds.
     pub fn view(&self) -> TensorView<'_> {
         let bytes = &self.bytes[..self.filled()];
-        TensorView { element: self.element, shape: self.shape.clone(), bytes }
+        TensorView { element: self.element, shape: self.shape.clone(), data: Data::Slice(bytes) }
     }
 
     /// The result's bytes, for an import to write.

@@ -43,8 +43,9 @@ pub struct Entry {
 }
 
 impl NativeExecutable {
-    /// The name under which a device loads [`NativeExecutable::to_bytes`].
-    pub const FORMAT: &str = "native";
+    /// The name under which a device loads [`NativeExecutable::to_bytes`]. The number changes
+    /// with that encoding, or with [`KernelFn`].
+    pub const FORMAT: &str = "native-1";
 
     /// The serialised form.
     pub fn to_bytes(&self) -> Vec<u8> {

@@ -24,6 +24,8 @@ pub enum Role {
     Table,
     /// A complex tensor's parts: `f32` or `f64`, with a last axis of 2.
     Complex,
+    /// A tensor without axes, which the model declares as a plain number.
+    Scalar,
     /// The value of the global of its name, before or after the call. These come last.
     State,
 }

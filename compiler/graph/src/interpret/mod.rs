@@ -23,14 +23,14 @@ use crate::{
 ///
 /// If a load is out of bounds, which is a bug in whatever made the function.
 pub fn run(function: &Function, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
-    run_with_weights(function, inputs, &|_| None)
+    run_with_weights(function, inputs, &|_, _| None)
 }
 
 /// As [`run`], for a function that has weights.
 pub fn run_with_weights(
     function: &Function,
     inputs: &[Tensor],
-    weights: &dyn Fn(&Weight) -> Option<Tensor>,
+    weights: &dyn Fn(&Weight, &Type) -> Option<Tensor>,
 ) -> Result<Vec<Tensor>> {
     let mut frame = Frame { weights, ..Frame::new(&function.values) };
     frame.accept(function, inputs).map_err(|message| Error::new(&Source::default(), message))?;
@@ -54,12 +54,12 @@ struct Frame<'a> {
     values: &'a Values,
     symbols: Symbols,
     tensors: HashMap<Value, Tensor>,
-    weights: &'a dyn Fn(&Weight) -> Option<Tensor>,
+    weights: &'a dyn Fn(&Weight, &Type) -> Option<Tensor>,
 }
 
 impl<'a> Frame<'a> {
     fn new(values: &'a Values) -> Self {
-        Self { values, symbols: Symbols::default(), tensors: HashMap::new(), weights: &|_| None }
+        Self { values, symbols: Symbols::default(), tensors: HashMap::new(), weights: &|_, _| None }
     }
 
     fn get_all(&self, values: &[Value]) -> Vec<Tensor> {
@@ -133,7 +133,7 @@ impl<'a> Frame<'a> {
             OpKind::Constant(tensor) => vec![tensor.clone()],
             OpKind::Weight(weight) => {
                 let missing = || located(format!("the interpreter was not given the {weight}"));
-                vec![(self.weights)(weight).ok_or_else(missing)?]
+                vec![(self.weights)(weight, &self.values[op.results[0]]).ok_or_else(missing)?]
             }
             OpKind::Structured(structured) => structured::run(structured, self, &op.source)?,
             OpKind::Ordered(ordered) => ordered::run(ordered, self, &op.source)?,

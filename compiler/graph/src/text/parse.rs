@@ -66,8 +66,9 @@ fn port(
     names: &mut Vec<String>,
     roles: &mut BTreeMap<usize, Role>,
 ) -> Result<()> {
-    let containers = [("flag", Role::Flag), ("table", Role::Table)];
-    for (word, role) in [containers, [("parts", Role::Complex), ("state", Role::State)]].concat() {
+    use Role::{Complex, Flag, Scalar, State, Table};
+    let words = ["flag", "table", "parts", "number", "state"];
+    for (word, role) in words.into_iter().zip([Flag, Table, Complex, Scalar, State]) {
         if text.eat_all(&[word, "of"]) {
             roles.insert(names.len(), role);
         }

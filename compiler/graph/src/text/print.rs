@@ -52,6 +52,7 @@ fn ports(names: &[String], roles: &BTreeMap<usize, Role>) -> impl Iterator<Item 
         Some(Role::Flag) => format!("flag of {}", name(port)),
         Some(Role::Table) => format!("table of {}", name(port)),
         Some(Role::Complex) => format!("parts of {}", name(port)),
+        Some(Role::Scalar) => format!("number of {}", name(port)),
         Some(Role::State) => format!("state of {}", name(port)),
         None => name(port),
     })

@@ -57,6 +57,7 @@ impl<'a> Scope<'a> {
                 Role::Complex => {
                     own.element.complex().is_some() && own.shape.last().is_some_and(|n| *n == 2)
                 }
+                Role::Scalar => own.shape.is_empty(),
                 Role::State => next.is_none() || follows == Some(Role::State),
             };
             ensure!(fits, "{own}, at {position}, cannot have the role {role:?}");

@@ -59,6 +59,9 @@ fn uses(function: &Function, globals: &HashMap<&str, &Global>, is_initializer: b
 pub(super) fn extend(function: &Function, op: &Op, extend: &Extend) -> Verdict {
     let Extend { base, axis, capacity, .. } = extend;
     ensure!(function.body.parameters.contains(base), "{base} is extended, but is not an input");
+    let readers = function.body.ops.iter().filter(|op| op.operands().contains(base)).count();
+    let is_alone = readers == 1 && *base != extend.rows && !function.body.results.contains(base);
+    ensure!(is_alone, "{base} is extended, so nothing else may use it");
     let result = op.results.first().filter(|result| function.body.results.contains(result));
     let size = result.and_then(|&result| function.values.get(result)?.shape.get(*axis));
     let has_capacity = size.is_some_and(|size| size.as_symbol() == Some(capacity));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use eyrie_graph::{Size, Source, Value};
+use eyrie_graph::{ElementType, Size, Source, Type, Value};
 use eyrie_runtime::abi::{self, Buffers};
 use eyrie_vm::Reg;
 
@@ -11,7 +11,9 @@ use super::checks::Blame;
 use super::code::{Code, Int};
 use super::sizes::Sizes;
 use crate::Schedule;
-use crate::schedule::{Binding, Command, Dispatch, Opening, Place, Slot, Stage, Variable};
+use crate::schedule::{
+    Binding, Command, Dispatch, Opening, Place, Reservation, Slot, Stage, Variable,
+};
 
 const STATUS_BYTES: usize = size_of::<i32>();
 
@@ -37,7 +39,10 @@ impl<'a, 'm> Recorder<'a, 'm> {
         sizes: &'a mut Sizes,
         constant_offsets: Vec<usize>,
     ) -> Self {
-        let buffers = Buffers { inputs: schedule.inputs.len(), outputs: schedule.outputs.len() };
+        let buffers = Buffers {
+            inputs: schedule.inputs.len() + schedule.weights.len(),
+            outputs: schedule.outputs.len(),
+        };
         let (arenas, slots, offsets, byte_counts) = Default::default();
         Self {
             schedule,
@@ -61,6 +66,7 @@ impl<'a, 'm> Recorder<'a, 'm> {
                 let [left, right] = [&check.left, &check.right].map(|size| self.size(size));
                 self.code.check(left, check.relation, right, Blame::Source(source), &check.message);
             }
+            stage.reservations.iter().for_each(|reservation| self.reserve(reservation));
             for &(output, value) in &stage.outputs {
                 let bytes = self.byte_count(value);
                 self.call(abi::ALLOCATE, &[self.buffers.output(output).into(), bytes]);
@@ -83,6 +89,21 @@ impl<'a, 'm> Recorder<'a, 'm> {
             Opening::Branch(branch) => self.branch(branch, source),
             Opening::Repeat(repeat) => self.repeat(repeat, source),
         }
+    }
+
+    fn reserve(&mut self, Reservation { input, output, extend }: &Reservation) {
+        let [base, rows] = [extend.base, extend.rows].map(|value| &self.schedule.values[value]);
+        let (outer, inner) = (&base.shape[..extend.axis], &base.shape[extend.axis + 1..]);
+        let arguments = [
+            self.buffers.input(*input).into(),
+            self.buffers.output(*output).into(),
+            self.sizes.byte_count(self.code, &Type::new(ElementType::U8, outer)),
+            self.sizes.byte_count(self.code, &Type::new(base.element, inner)),
+            self.sizes.extent(self.code, &base.shape[extend.axis]),
+            self.sizes.extent(self.code, &rows.shape[extend.axis]),
+        ];
+        let capacity = Int::of(self.call(abi::RESERVE, &arguments)[0], 0, i64::MAX);
+        self.sizes.bind(self.code, &extend.capacity, capacity, Blame::Input(*input));
     }
 
     fn allocate_arena(&mut self, stage: usize) {
@@ -123,6 +144,10 @@ impl<'a, 'm> Recorder<'a, 'm> {
                 }
                 Command::Append { base, rows, result, variable } => {
                     self.append([base, rows], *result, *variable);
+                }
+                Command::Extend { rows, output } => {
+                    let [buffer, offset] = self.address(rows.place);
+                    self.call(abi::EXTEND, &[self.buffers.output(*output).into(), buffer, offset]);
                 }
                 Command::Release(variables) => {
                     self.pass(&[], &Vec::from_iter(variables.iter().map(|&v| self.buffer_of(v))));
@@ -203,6 +228,9 @@ impl<'a, 'm> Recorder<'a, 'm> {
             Place::Input(n) => (self.buffers.input(n), Int::constant(0)),
             Place::Output(n) => (self.buffers.output(n), Int::constant(0)),
             Place::Constant(n) => (Buffers::CONSTANTS, self.constant_offsets[n].into()),
+            Place::Weight(n) => {
+                (self.buffers.input(self.schedule.inputs.len() + n), Int::constant(0))
+            }
             Place::Slot(slot) => self.slots[slot].expect("an arena is laid out before its use"),
             Place::Variable(variable) => {
                 let offset = self.offsets[variable].expect("a variable is set before its use");

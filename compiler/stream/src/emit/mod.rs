@@ -7,9 +7,9 @@ mod control;
 mod notes;
 mod sizes;
 
-use eyrie_graph::{Relation, Size, Symbol, Value};
-use eyrie_runtime::Dim;
-use eyrie_runtime::internal::{ConstantPool, Program};
+use eyrie_graph::{Global, Relation, Size, Symbol, Value};
+use eyrie_runtime::internal::{ConstantPool, Linkage, Program};
+use eyrie_runtime::{Dim, abi};
 use eyrie_vm::ModuleBuilder;
 
 use self::checks::Blame;
@@ -17,29 +17,40 @@ use self::code::{Code, Int};
 use self::commands::Recorder;
 use self::sizes::Sizes;
 use crate::Schedule;
+use crate::linkage::Table;
 use crate::signature::dim;
 
-/// The host program for one target's schedules. Their constants are added to `constants`, which
-/// the targets of a module share.
-pub fn emit(schedules: &[Schedule], constants: &mut ConstantPool) -> Program {
+/// The host program for one target's schedules, whose initialisers come last. Their constants are
+/// added to `constants`, which the targets of a module share.
+pub fn emit(schedules: &[Schedule], globals: &[Global], constants: &mut ConstantPool) -> Program {
     let mut module = ModuleBuilder::new("module");
+    let (mut signatures, mut initializers) = (Vec::new(), Vec::new());
     for schedule in schedules {
+        let (name, list) = match schedule.is_initializer {
+            true => (abi::initializer_name(initializers.len()), &mut initializers),
+            false => (abi::export_name(schedule.signature.name()), &mut signatures),
+        };
+        list.push(schedule.signature.clone());
         let offsets = schedule.constants.iter().map(|tensor| constants.add(tensor.bytes()));
-        emit_function(&mut module, schedule, offsets.collect());
+        emit_function(&mut module, &name, schedule, offsets.collect());
     }
     let bytecode = module.finish().unwrap_or_else(|error| panic!("bad host program: {error}"));
-    Program {
-        signatures: schedules.iter().map(|schedule| schedule.signature.clone()).collect(),
-        bytecode,
-    }
+    let mut table = Table::new(globals, constants);
+    let links = schedules.iter().map(|schedule| table.links(schedule)).collect();
+    let linkage = Linkage { globals: table.entries, initializers, links };
+    Program { signatures, bytecode, linkage }
 }
 
-fn emit_function(module: &mut ModuleBuilder, schedule: &Schedule, constant_offsets: Vec<usize>) {
+fn emit_function(
+    module: &mut ModuleBuilder,
+    name: &str,
+    schedule: &Schedule,
+    constant_offsets: Vec<usize>,
+) {
     let inputs = varying_axes(schedule, &schedule.inputs);
     let outputs = varying_axes(schedule, &schedule.outputs);
     let [params, results] = [&inputs, &outputs].map(|axes| vec![eyrie_vm::Type::I64; axes.len()]);
-    let name = eyrie_runtime::abi::export_name(schedule.signature.name());
-    let body = module.declare(&name, &params, &results).body();
+    let body = module.declare(name, &params, &results).body();
 
     let (mut code, mut sizes) = (Code::new(module, body), Sizes::default());
     bind_inputs(&mut code, &mut sizes, schedule, &inputs);

@@ -7,14 +7,26 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use eyrie_graph::{
-    Atom, Block, ElementType, Function, Launch, Op, OpKind, Size, Source, Symbol, Tensor, Type,
-    Value,
+    Atom, Block, ElementType, Extend, Function, Launch, Module, Op, OpKind, Size, Source, Symbol,
+    Tensor, Type, Value, Weight,
 };
 
 use crate::schedule::{
-    Binding, Command, Dispatch, Opening, Place, Schedule, Slot, Stage, Variable,
+    Binding, Command, Dispatch, Opening, Place, Reservation, Schedule, Slot, Stage, Variable,
 };
+use crate::signature::{filled_type, input_of};
 use crate::slots::Slots;
+
+/// Plans the memory of every function, and then of every initialiser.
+pub fn schedule_module(module: &Module) -> Vec<Schedule> {
+    let initializer = |function| Schedule { is_initializer: true, ..schedule(function) };
+    module
+        .functions
+        .iter()
+        .map(schedule)
+        .chain(module.initializers.iter().map(initializer))
+        .collect()
+}
 
 /// Plans a function's memory.
 ///
@@ -28,11 +40,21 @@ pub fn schedule(function: &Function) -> Schedule {
     let named = |names: &[String], values: &[Value]| {
         names.iter().cloned().zip(values.iter().copied()).collect()
     };
+    let mut values = function.values.clone();
+    let filled = function.body.results.iter().map(|&v| values.push(filled_type(function, v)));
+    let filled: Vec<_> = filled.collect();
+    let global = |(name, _): (&str, Value)| name.to_owned();
     Schedule {
         signature: crate::signature(function),
-        values: function.values.clone(),
+        is_initializer: false,
+        values,
         inputs: named(&function.input_names, &function.body.parameters),
-        outputs: named(&function.output_names, &function.body.results),
+        outputs: named(&function.output_names, &filled),
+        state: [
+            function.loaded_state().map(global).collect(),
+            function.stored_state().map(global).collect(),
+        ],
+        weights: planner.weights,
         constants: planner.constants,
         slots: planner.slots.finish(),
         variables: planner.variables.len(),
@@ -72,6 +94,7 @@ struct Planner<'f> {
     /// The stage that binds each symbol that no block starts with.
     bound: HashMap<Arc<str>, usize>,
     constants: Vec<Tensor>,
+    weights: Vec<(Weight, Type)>,
     slots: Slots,
     variables: PrimaryMap<Variable, ()>,
     /// The variables that name no buffer.
@@ -89,6 +112,7 @@ impl<'f> Planner<'f> {
             storage,
             bound,
             constants,
+            weights: Vec::new(),
             slots,
             variables,
             free,
@@ -104,6 +128,11 @@ impl<'f> Planner<'f> {
             match &op.kind {
                 OpKind::Reshape(of) => planner.owners[op.results[0]] = Some(planner.owner(*of)),
                 OpKind::Constant(tensor) => planner.storage[op.results[0]].constant = Some(tensor),
+                OpKind::Weight(weight) => {
+                    let place = Place::Weight(planner.weights.len());
+                    planner.weights.push((weight.clone(), function.values[op.results[0]].clone()));
+                    planner.storage[op.results[0]].place = Some(place);
+                }
                 OpKind::While(repeat) => passed.extend(&repeat.initial),
                 _ => {}
             }
@@ -117,8 +146,9 @@ impl<'f> Planner<'f> {
 
     fn block(&mut self, block: &Block) {
         let working = block.ops.iter().enumerate();
-        let working =
-            working.filter(|(_, op)| !matches!(op.kind, OpKind::Constant(_) | OpKind::Reshape(_)));
+        let working = working.filter(|(_, op)| {
+            !matches!(op.kind, OpKind::Constant(_) | OpKind::Weight(_) | OpKind::Reshape(_))
+        });
         for (position, op) in working.clone() {
             self.level.last_uses.extend(op.results.iter().map(|&result| (result, position)));
             op.operands().into_iter().for_each(|operand| self.note_use(operand, position));
@@ -152,6 +182,7 @@ impl<'f> Planner<'f> {
             }
             OpKind::Launch(launch) => self.launch(launch, op),
             OpKind::Append { base, rows } => self.append(op.results[0], [*base, *rows], position),
+            OpKind::Extend(extend) => self.extend(op.results[0], extend),
             OpKind::If(branch) => self.branch(op, branch, position),
             OpKind::While(repeat) => self.repeat(op, repeat, position),
             OpKind::Extern { name, inputs } => {
@@ -190,6 +221,15 @@ impl<'f> Planner<'f> {
         let (launch, source) = (launch.clone(), op.source.clone());
         let dispatch = Dispatch { launch, inputs, results, status, source };
         self.command(Command::Dispatch(Box::new(dispatch)));
+    }
+
+    fn extend(&mut self, result: Value, extend: &Extend) {
+        let output = self.storage[result].output.expect("an extension is an output");
+        let (input, rows) = (input_of(self.function, extend), self.read(extend.rows));
+        let reservation = Reservation { input, output, extend: extend.clone() };
+        self.level.stages[0].reservations.push(reservation);
+        self.storage[result].place = Some(Place::Output(output));
+        self.command(Command::Extend { rows, output });
     }
 
     /// Gives a kernel's result its place: the output's own buffer if it is returned.

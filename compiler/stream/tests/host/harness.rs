@@ -145,7 +145,8 @@ impl Host {
 
     pub fn module(&self) -> Module {
         let mut image = Image::default();
-        let program = eyrie_stream::emit(&[eyrie_stream::schedule(&self.0)], &mut image.constants);
+        let program =
+            eyrie_stream::emit(&[eyrie_stream::schedule(&self.0)], &[], &mut image.constants);
         let code = Code { format: "test".into(), features: Vec::new(), bytes: Vec::new() };
         image.add_target("test", program, code);
         image.to_module().unwrap()

@@ -149,6 +149,6 @@ fn a_shared_subexpression_is_computed_once() {
         host.echo(&[&third + extra, &third * 7]);
     }
     let schedules = [eyrie_stream::schedule(&host.0)];
-    let text = eyrie_stream::emit(&schedules, &mut Default::default()).bytecode.to_string();
+    let text = eyrie_stream::emit(&schedules, &[], &mut Default::default()).bytecode.to_string();
     assert_eq!(text.matches("vm.div.i64").count(), 1, "{text}");
 }

@@ -1,4 +1,4 @@
-//! Mapping a module's file into memory.
+//! Mapping a file into memory.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -7,8 +7,17 @@ use std::path::Path;
 
 use eyrie_types::Bytes;
 
+use crate::Result;
+use crate::error::error;
+
 /// The file's bytes: mapped, or read if it is a pipe or the like.
-pub(crate) fn map(path: &Path) -> io::Result<Bytes> {
+pub(crate) fn map(path: &Path) -> Result<Bytes> {
+    map_or_read(path).map_err(|cause| {
+        error!(Io, "cannot read {}: {cause}", path.display()).caused_by(cause.into())
+    })
+}
+
+fn map_or_read(path: &Path) -> io::Result<Bytes> {
     let mut file = File::open(path)?;
     let metadata = file.metadata()?;
     if !metadata.is_file() || metadata.len() == 0 {

@@ -1,10 +1,14 @@
 //! Checking a module's bytes and taking them apart. The constants are not touched.
 
 use eyrie_types::{ALIGNMENT, AlignedBytes, Bytes};
+use prost::Message;
 
+use super::description::decode_all;
 use super::header::Header;
-use super::{Description, TargetEntry};
+use super::wire;
 use crate::error::{ensure, error};
+use crate::global::{Linkage, Links};
+use crate::signature::quoted;
 use crate::{Error, Result, Signature, Target, abi};
 
 pub(crate) struct Contents {
@@ -26,10 +30,10 @@ pub(crate) fn read(file: &Bytes) -> Result<Contents> {
         InvalidModule,
         "the module is damaged: its description and code fail their checksum"
     );
-    let Description { signatures, targets } = postcard::from_bytes(&described)
-        .map_err(|cause| error!(InvalidModule, "the module's description is malformed: {cause}"))?;
+    let wire::Description { functions, targets, .. } = describe(described)?;
+    let signatures = decode_all(functions)?;
     ensure!(!targets.is_empty(), InvalidModule, "the module has no target");
-    let targets = targets.into_iter().map(|entry| read_target(entry, &described, &signatures));
+    let targets = targets.into_iter().map(|target| read_target(target, &signatures));
     let targets = targets.collect::<Result<_>>()?;
 
     let checksum = file.last_chunk().expect("the header fits the file");
@@ -42,28 +46,56 @@ pub(crate) fn read(file: &Bytes) -> Result<Contents> {
     })
 }
 
-fn read_target(entry: TargetEntry, described: &Bytes, signatures: &[Signature]) -> Result<Target> {
-    let bytecode = eyrie_vm::Module::from_bytes(entry.bytecode).map_err(Error::from_vm)?;
-    let exports = signatures.iter().map(|signature| {
-        let name = signature.name();
-        let sizes = [signature.tensors().inputs(), signature.tensors().outputs()].map(|specs| {
+fn describe(bytes: Bytes) -> Result<wire::Description> {
+    let malformed = |cause| error!(InvalidModule, "the module's description is malformed: {cause}");
+    let mut unknown = wire::Preamble::decode(&bytes[..]).map_err(malformed)?.required;
+    unknown.retain(|feature| !wire::FEATURES.contains(&feature.as_str()));
+    ensure!(
+        unknown.is_empty(),
+        Unsupported,
+        "the module needs a newer runtime: version {} lacks {}",
+        env!("CARGO_PKG_VERSION"),
+        quoted(unknown.iter().map(String::as_str))
+    );
+    wire::Description::decode(prost::bytes::Bytes::from_owner(bytes)).map_err(malformed)
+}
+
+fn read_target(target: wire::Target, signatures: &[Signature]) -> Result<Target> {
+    let bytecode = eyrie_vm::Module::from_bytes(&target.bytecode).map_err(Error::from_vm)?;
+    let globals = decode_all(target.globals)?;
+    let (initializers, mut links) = (decode_all(target.initializers)?, decode_all(target.links)?);
+    links.resize(signatures.len() + initializers.len(), Links::default());
+
+    let names = signatures.iter().map(|signature| abi::export_name(signature.name()));
+    let names = names.chain((0..initializers.len()).map(abi::initializer_name));
+    let functions = signatures.iter().chain(&initializers).map(Signature::tensors);
+    let exports = functions.zip(names).zip(&links).map(|((signature, export), links)| {
+        let (name, Links { loads, stores, weights }) = (signature.name(), links);
+        ensure!(
+            loads.len() <= signature.inputs().len()
+                && stores.len() <= signature.outputs().len()
+                && loads.iter().chain(stores).chain(weights).all(|&n| n < globals.len()),
+            InvalidModule,
+            "the module has no globals that fit its function {name:?}"
+        );
+        let sizes = [signature.inputs(), signature.outputs()].map(|specs| {
             vec![eyrie_vm::Type::I64; specs.iter().map(|spec| spec.varying_axes()).sum()]
         });
         let expected = eyrie_vm::Signature::new(&sizes[0], &sizes[1]);
-        let export = bytecode.export(&abi::export_name(name));
+        let export = bytecode.export(&export);
         export.filter(|&export| *bytecode.signature(export) == expected).ok_or_else(|| {
             error!(InvalidModule, "the module has no bytecode that fits its function {name:?}")
         })
     });
-    let start = entry.code.as_ptr().addr() - described.as_ptr().addr();
     Ok(Target {
-        name: entry.name.into(),
-        features: entry.features,
+        name: target.name,
+        features: target.features,
         exports: exports.collect::<Result<_>>()?,
+        linkage: Linkage { globals, initializers, links },
         bytecode,
-        bytecode_bytes: entry.bytecode.len(),
-        format: entry.format.into(),
-        code: described.slice(start..start + entry.code.len()).expect("the code is borrowed"),
+        bytecode_bytes: target.bytecode.len(),
+        format: target.format,
+        code: Bytes::new(target.code),
     })
 }
 

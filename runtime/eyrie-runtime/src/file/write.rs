@@ -5,10 +5,13 @@ use std::path::Path;
 
 use eyrie_hal_cpu::NativeExecutable;
 use eyrie_types::AlignedBytes;
+use prost::Message;
 
+use super::description::encode_all;
 use super::header::Header;
-use super::{ConstantPool, Description, TargetEntry, write_atomically};
+use super::{ConstantPool, wire, write_atomically};
 use crate::error::error;
+use crate::global::Linkage;
 use crate::{Module, Result, Signature};
 
 /// Constants are checksummed and written in pieces that stay in cache between the two.
@@ -21,6 +24,8 @@ pub struct Program {
     pub signatures: Vec<Signature>,
     /// It exports each of them, as [`abi`](crate::abi) says.
     pub bytecode: eyrie_vm::Module,
+    /// What a session holds for them.
+    pub linkage: Linkage,
 }
 
 /// An executable, as a device loads it.
@@ -47,7 +52,7 @@ pub struct Image {
     /// What every target's host program binds.
     pub constants: ConstantPool,
     signatures: Vec<Signature>,
-    targets: Vec<(String, Vec<u8>, Code)>,
+    targets: Vec<(String, Vec<u8>, Linkage, Code)>,
 }
 
 impl Image {
@@ -59,7 +64,7 @@ impl Image {
         let is_first = self.targets.is_empty();
         assert!(is_first || self.signatures == program.signatures, "{name} has other functions");
         self.signatures = program.signatures;
-        self.targets.push((name.into(), program.bytecode.to_bytes(), code.into()));
+        self.targets.push((name.into(), program.bytecode.to_bytes(), program.linkage, code.into()));
     }
 
     /// Writes the module, from start to end.
@@ -85,16 +90,19 @@ impl Image {
     }
 
     fn describe(&self) -> (Header, Vec<u8>) {
-        let targets = self.targets.iter().map(|(name, bytecode, code)| TargetEntry {
-            name,
+        let targets = self.targets.iter().map(|(name, bytecode, linkage, code)| wire::Target {
+            name: name.clone(),
             features: code.features.clone(),
-            bytecode,
-            format: &code.format,
-            code: &code.bytes,
+            bytecode: bytecode.clone().into(),
+            format: code.format.clone(),
+            code: code.bytes.clone().into(),
+            globals: encode_all(&linkage.globals),
+            initializers: encode_all(&linkage.initializers),
+            links: encode_all(&linkage.links),
         });
-        let description =
-            Description { signatures: self.signatures.clone(), targets: targets.collect() };
-        let description = postcard::to_stdvec(&description).expect("plain data serialises");
+        let (functions, targets) = (encode_all(&self.signatures), targets.collect());
+        let description = wire::Description { required: Vec::new(), functions, targets };
+        let description = description.encode_to_vec();
         let header = Header {
             description_checksum: crc32fast::hash(&description),
             description_bytes: description.len() as u64,

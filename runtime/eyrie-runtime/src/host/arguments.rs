@@ -7,9 +7,9 @@ use crate::signature::quoted;
 use crate::view::Shape;
 use crate::{Dim, Error, OutputBuffer, Result, Signature, TensorSpec, TensorView};
 
-pub(super) fn check_inputs(signature: &Signature, inputs: &[TensorView]) -> Result<()> {
-    check_count(signature, "input", signature.inputs(), inputs.len())?;
-    for (spec, input) in signature.inputs().iter().zip(inputs) {
+/// The first `own` inputs are the caller's, and the rest are globals.
+pub(super) fn check_inputs(signature: &Signature, inputs: &[TensorView], own: usize) -> Result<()> {
+    for (position, (spec, input)) in signature.inputs().iter().zip(inputs).enumerate() {
         let fits = |(dim, size): (&Dim, &usize)| match dim {
             Dim::Fixed(fixed) => fixed == size,
             _ => i64::try_from(*size).is_ok(),
@@ -18,20 +18,25 @@ pub(super) fn check_inputs(signature: &Signature, inputs: &[TensorView]) -> Resu
             || input.shape().len() != spec.shape().len()
             || !spec.shape().iter().zip(input.shape()).all(fits)
         {
-            return Err(wrong_input(spec, input, ""));
+            return Err(wrong_input(spec, input, position < own, ""));
         }
     }
     Ok(())
 }
 
 #[cold]
-pub(super) fn wrong_input(spec: &TensorSpec, input: &TensorView, detail: impl Display) -> Error {
-    error!(InvalidArgument, "input {:?}: expected {spec}, got {input:?}{detail}", spec.name())
+pub(super) fn wrong_input(
+    spec: &TensorSpec,
+    input: &TensorView,
+    is_own: bool,
+    detail: impl Display,
+) -> Error {
+    let noun = if is_own { "input" } else { "global" };
+    error!(InvalidArgument, "{noun} {:?}: expected {spec}, got {input:?}{detail}", spec.name())
 }
 
-pub(super) fn check_outputs(signature: &Signature, outputs: &[OutputBuffer]) -> Result<()> {
-    check_count(signature, "output", signature.outputs(), outputs.len())?;
-    for (spec, OutputBuffer { element, bytes, .. }) in signature.outputs().iter().zip(outputs) {
+pub(super) fn check_outputs(specs: &[TensorSpec], outputs: &[OutputBuffer]) -> Result<()> {
+    for (spec, OutputBuffer { element, bytes, .. }) in specs.iter().zip(outputs) {
         let name = spec.name();
         ensure!(
             *element == spec.element_type(),

@@ -4,6 +4,7 @@ use eyrie_hal::{Arguments, Buffer, BufferRef, CommandBuffer, Span};
 use smallvec::SmallVec;
 
 use super::engine::Resources;
+use super::extension::Extension;
 use crate::abi::Buffers;
 use crate::error::{ensure, error};
 use crate::{Error, Result, Signature, TensorView};
@@ -22,27 +23,22 @@ impl eyrie_vm::Host for Runtime {
 pub(super) struct Recording {
     pub commands: CommandBuffer,
     pub arguments: Arguments,
+    pub extensions: Vec<Extension>,
 }
 
 pub(super) struct Frame<'call> {
     pub resources: &'call Resources,
     pub recording: &'call mut Recording,
     pub signature: &'call Signature,
+    /// The caller's `own_inputs`, and then the values of globals.
     pub inputs: &'call [TensorView<'call>],
-    outputs_are_lent: bool,
+    pub own_inputs: usize,
+    /// How many outputs, from the first on, are in the caller's memory.
+    pub lent_outputs: usize,
+    pub numbers: Buffers,
 }
 
-impl<'call> Frame<'call> {
-    pub fn new(
-        resources: &'call Resources,
-        recording: &'call mut Recording,
-        signature: &'call Signature,
-        inputs: &'call [TensorView<'call>],
-        outputs_are_lent: bool,
-    ) -> Self {
-        Self { resources, recording, signature, inputs, outputs_are_lent }
-    }
-
+impl Frame<'_> {
     /// The command buffer, ready for a command that starts after the earlier ones end.
     pub fn next_command(&mut self) -> &mut CommandBuffer {
         let commands = &mut self.recording.commands;
@@ -54,7 +50,7 @@ impl<'call> Frame<'call> {
 
     /// Runs the recorded commands, and waits for them.
     pub fn flush(&mut self) -> Result<()> {
-        let Recording { commands, arguments } = self.recording;
+        let Recording { commands, arguments, .. } = self.recording;
         if !commands.is_empty() {
             self.resources.device.execute(commands, arguments).map_err(Error::from_hal)?;
             commands.clear();
@@ -75,9 +71,8 @@ impl<'call> Frame<'call> {
 
     /// Gives memory to an output or a local. A loop's next trip keeps what will do.
     pub fn allocate(&mut self, number: usize, bytes: usize) -> Result<()> {
-        let outputs = self.signature.outputs();
-        let output = number.checked_sub(self.numbers().output(0)).and_then(|n| outputs.get(n));
-        if let Some(spec) = output.filter(|_| self.outputs_are_lent) {
+        if self.is_lent(number) {
+            let spec = &self.signature.outputs()[number - self.numbers.output(0)];
             let (name, room) = (spec.name(), self.buffer(number)?.len());
             ensure!(
                 bytes <= room,
@@ -119,7 +114,7 @@ impl<'call> Frame<'call> {
     /// See [`abi::DELIVER`](crate::abi::DELIVER).
     pub fn deliver(&mut self, output: usize, [number, offset, length]: [usize; 3]) -> Result<()> {
         let source = self.buffer(number)?;
-        if !self.outputs_are_lent && offset == 0 && source.is_writable() {
+        if !self.is_lent(output) && offset == 0 && source.is_writable() {
             return self.replace(output, source.clone()).map(drop);
         }
         self.allocate(output, length)?;
@@ -134,9 +129,8 @@ impl<'call> Frame<'call> {
     }
 
     /// Makes `number` name another buffer, after the commands that mean the old one have run.
-    fn replace(&mut self, number: usize, buffer: Buffer) -> Result<Buffer> {
-        let numbers = self.numbers();
-        let first = if self.outputs_are_lent { numbers.local(0) } else { numbers.output(0) };
+    pub fn replace(&mut self, number: usize, buffer: Buffer) -> Result<Buffer> {
+        let first = self.numbers.output(self.lent_outputs);
         let is_changeable = (first..MOST_BUFFERS).contains(&number);
         ensure!(is_changeable, Internal, "the host program cannot replace buffer {number}");
         let (buffers, vacant) = (&mut self.recording.arguments.buffers, &self.resources.vacant);
@@ -148,8 +142,8 @@ impl<'call> Frame<'call> {
         Ok(std::mem::replace(&mut self.recording.arguments.buffers[number], buffer))
     }
 
-    fn numbers(&self) -> Buffers {
-        Buffers { inputs: self.inputs.len(), outputs: self.signature.outputs().len() }
+    pub fn is_lent(&self, number: usize) -> bool {
+        (self.numbers.output(0)..self.numbers.output(self.lent_outputs)).contains(&number)
     }
 }
 

@@ -31,6 +31,12 @@ pub(super) fn link(
     offer(&mut imports, abi::PASS, pass);
     offer(&mut imports, abi::GROW, |frame, call| frame.grow(sizes(call)?, size(call)?));
     offer(&mut imports, abi::DELIVER, |frame, call| frame.deliver(size(call)?, sizes(call)?));
+    offer(&mut imports, abi::RESERVE, |frame, call| {
+        let capacity = frame.reserve(sizes(call)?)?;
+        call.push(i64::try_from(capacity).unwrap_or(i64::MAX));
+        Ok(())
+    });
+    offer(&mut imports, abi::EXTEND, |frame, call| frame.extend(sizes(call)?));
     offer(&mut imports, abi::DISPATCH, dispatch);
     offer(&mut imports, abi::COPY, |frame, call| {
         frame.next_command().copy(span(call), span(call));
@@ -124,8 +130,9 @@ fn reject(frame: &mut Frame, call: &mut Call) -> Result<()> {
     let input = usize::try_from(call.i32()).ok();
     let template = call.str().map_err(Error::from_vm)?;
     let message = abi::fill(template, (0..call.count()).map(|_| call.i64()));
+    let is_own = input < Some(frame.own_inputs);
     Err(match input.and_then(|n| frame.signature.inputs().get(n).zip(frame.inputs.get(n))) {
-        Some((spec, input)) => wrong_input(spec, input, format_args!(": {message}")),
+        Some((spec, input)) => wrong_input(spec, input, is_own, format_args!(": {message}")),
         None => error!(InvalidArgument, "{message}"),
     })
 }

@@ -3,9 +3,13 @@
 mod arguments;
 mod custom;
 mod engine;
+mod extension;
 mod frame;
 mod imports;
 pub(crate) mod observe;
+mod room;
+mod start;
+mod state;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
@@ -14,6 +18,7 @@ pub(crate) use self::arguments::check_count;
 pub(crate) use self::custom::HostFunction;
 pub use self::custom::ImportError;
 pub(crate) use self::engine::Engine;
+pub use self::room::with_room;
 
 /// What may stop a call early, in the forms that the VM and a device take.
 #[derive(Clone, Default)]

@@ -160,6 +160,28 @@ fn native_code_can_be_refused() {
 fn constants_are_aligned_and_stored_once() {
     let (a, b) = (tensor(&[1.0; 17]), tensor(&[2.0]));
     let mut pool = ConstantPool::default();
-    let offsets = [&a, &b, &a.reshape(&[1, 17]).unwrap(), &b].map(|t| pool.add(t.bytes()));
+    let offsets =
+        [&a, &b, &a.reshape(&[1, 17]).unwrap(), &tensor(&[2.0])].map(|t| pool.add(t.bytes()));
     assert_eq!((offsets, pool.bytes()), ([0, 128, 0, 128], 132));
+}
+
+#[test]
+fn unknown_fields_are_skipped_unless_the_module_requires_them() {
+    // The description has zeros after it, up to the constants, so it can grow where it is.
+    let with_field = |field: &[u8]| {
+        let mut bytes = file_bytes();
+        let length = u64::from_le_bytes(*bytes[16..].first_chunk().unwrap()) as usize;
+        bytes[36 + length..][..field.len()].copy_from_slice(field);
+        let length = length + field.len();
+        let checksum = crc32fast::hash(&bytes[36..][..length]);
+        bytes[12..16].copy_from_slice(&checksum.to_le_bytes());
+        bytes[16..24].copy_from_slice(&(length as u64).to_le_bytes());
+        let checksum = crc32fast::hash(&bytes[..32]);
+        bytes[32..36].copy_from_slice(&checksum.to_le_bytes());
+        Module::from_bytes(bytes)
+    };
+    assert_works(&builder().build(&with_field(b"\x7a\x05later").unwrap()).unwrap());
+    let message = failure(with_field(b"\x0a\x05later"), Unsupported);
+    assert!(message.starts_with("the module needs a newer runtime"), "{message}");
+    assert!(message.ends_with("lacks \"later\""), "{message}");
 }

@@ -31,7 +31,8 @@ pub fn program(functions: &[&str], body: Body) -> Program {
         module.export(f);
         Signature::new(name, vec![vector("x"), spec("k", Dim::Fixed(1))], vec![vector("y")])
     });
-    Program { signatures: signatures.collect(), bytecode: module.finish().unwrap() }
+    let (signatures, linkage) = (signatures.collect(), Default::default());
+    Program { signatures, bytecode: module.finish().unwrap(), linkage }
 }
 
 pub fn constants<const N: usize>(f: &mut FunctionBuilder, values: [usize; N]) -> [Reg; N] {
