@@ -11,6 +11,7 @@ mod modules;
 mod native;
 mod onnx;
 mod outputs;
+mod parameters;
 mod portable;
 mod profile;
 mod sandbox;
