@@ -10,6 +10,7 @@ mod panics;
 mod profile;
 mod program;
 mod terminal;
+mod tune;
 mod values;
 
 use std::process::ExitCode;
@@ -32,6 +33,8 @@ enum Command {
     Bench(bench::Flags),
     /// Show where a call's time goes, against this machine's roofline
     Profile(command::profile::Flags),
+    /// Search for faster tile sizes on this machine, and write them as a transform script
+    Tune(command::tune::Flags),
     /// Run the tests in self-checking files
     Check(check::Flags),
     /// Show signatures, targets and sizes, or what a model uses that is unsupported
@@ -53,6 +56,7 @@ impl Command {
             Self::Run(flags) => run::execute(flags),
             Self::Bench(flags) => bench::execute(flags),
             Self::Profile(flags) => command::profile::execute(flags),
+            Self::Tune(flags) => command::tune::execute(flags),
             Self::Check(flags) => check::execute(flags),
             Self::Inspect(flags) => inspect::execute(flags),
             Self::Shims(flags) => shims::execute(flags),

@@ -80,20 +80,13 @@ impl Program {
         device: &DeviceFlags,
         session: SessionBuilder,
     ) -> Result<Loaded> {
-        let mut session = match device.device {
-            Device::LocalTask => session.device(eyrie_runtime::Device::LocalTask),
-            Device::LocalSync => session.device(eyrie_runtime::Device::LocalSync),
-            Device::Reference => {
-                let mut reference =
-                    self.model("--device=reference")?.reference(&compiler.options()?)?;
-                for (scope, file) in device.parameters(reference.globals())? {
-                    reference = reference.parameters(scope, &file);
-                }
-                return Ok(Loaded::Interpreted(Arc::new(reference)));
+        if device.device == Device::Reference {
+            let mut reference =
+                self.model("--device=reference")?.reference(&compiler.options()?)?;
+            for (scope, file) in device.parameters(reference.globals())? {
+                reference = reference.parameters(scope, &file);
             }
-        };
-        if let Some(threads) = device.threads {
-            session = session.threads(threads.get());
+            return Ok(Loaded::Interpreted(Arc::new(reference)));
         }
         if compiler.direct_convolution {
             self.model("--direct-convolution")?;
@@ -105,14 +98,27 @@ impl Program {
             Self::Module(module) if compiler.target.is_none() => module.clone(),
             _ => cache::compile(self.model("--target")?, &compiler.options()?)?,
         };
-        for (scope, file) in device.parameters(module.globals())? {
-            session = session.parameters(scope, &file);
-        }
-        Ok(Loaded::Compiled(session.build(&module)?))
+        Loaded::start(&module, device, session)
     }
 }
 
 impl Loaded {
+    /// Puts a module on a device, which is not the reference interpreter.
+    pub fn start(module: &Module, device: &DeviceFlags, session: SessionBuilder) -> Result<Self> {
+        let mut session = session.device(match device.device {
+            Device::LocalTask => eyrie_runtime::Device::LocalTask,
+            Device::LocalSync => eyrie_runtime::Device::LocalSync,
+            Device::Reference => return Err(Failure::invalid("--device=reference needs a model")),
+        });
+        if let Some(threads) = device.threads {
+            session = session.threads(threads.get());
+        }
+        for (scope, file) in device.parameters(module.globals())? {
+            session = session.parameters(scope, &file);
+        }
+        Ok(Self::Compiled(session.build(module)?))
+    }
+
     pub fn functions(&self) -> &[Signature] {
         match self {
             Self::Compiled(session) => session.module().functions(),

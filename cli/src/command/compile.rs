@@ -71,7 +71,7 @@ pub fn print_phase(program: &Program, phase: Phase, flags: &CompilerFlags) -> Re
     emit_text(&program.model("--compile-to")?.compile_to(phase, &flags.options()?)?, None)
 }
 
-fn refuse_to_overwrite(model: &Model, flag: &str, path: &Path) -> Result<()> {
+pub fn refuse_to_overwrite(model: &Model, flag: &str, path: &Path) -> Result<()> {
     let Ok(existing) = path.canonicalize() else { return Ok(()) };
     let sources = model.files()?.unwrap_or_default();
     if sources.iter().any(|source| source.canonicalize().is_ok_and(|source| source == existing)) {
@@ -87,7 +87,10 @@ fn emit_text(text: &str, file: Option<&Path>) -> Result<()> {
     emit(file, |out| writeln!(out, "{}", text.trim_end()))
 }
 
-fn emit(file: Option<&Path>, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+pub fn emit(
+    file: Option<&Path>,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     match file {
         Some(path) => {
             write_atomically(path, content).map_err(|cause| Failure::io("write", path, cause))

@@ -7,3 +7,4 @@ pub mod inspect;
 pub mod profile;
 pub mod run;
 pub mod shims;
+pub mod tune;

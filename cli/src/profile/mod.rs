@@ -140,7 +140,7 @@ impl Row {
 }
 
 /// For each site, the median over the calls in which it ran of all its time in one call.
-pub fn site_times(calls: &[Timeline]) -> HashMap<i64, f64> {
+fn site_times(calls: &[Timeline]) -> HashMap<i64, f64> {
     let mut samples = HashMap::<i64, Vec<f64>>::new();
     for (site, time) in calls.iter().flat_map(Timeline::site_times) {
         samples.entry(site).or_default().push(time);
@@ -149,7 +149,7 @@ pub fn site_times(calls: &[Timeline]) -> HashMap<i64, f64> {
 }
 
 /// The middle one of some figures, which must not be none.
-pub fn median(mut figures: Vec<f64>) -> f64 {
+fn median(mut figures: Vec<f64>) -> f64 {
     let middle = figures.len() / 2;
     *figures.select_nth_unstable_by(middle, f64::total_cmp).1
 }

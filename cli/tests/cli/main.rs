@@ -15,3 +15,4 @@ mod parameters;
 mod portable;
 mod profile;
 mod sandbox;
+mod transform;

@@ -2,18 +2,24 @@
 
 use std::fs;
 
+use assert_cmd::prelude::OutputAssertExt;
+
 use crate::sandbox::{Sandbox, repository};
 
 /// What each command on a page that uses the example prints.
 fn run_page(page: &str) -> Vec<String> {
     let sandbox = Sandbox::new();
     let text = fs::read_to_string(repository().join(page)).unwrap();
-    let example = format!("'{}'/", repository().join("examples/digits").display());
+    let example = format!("'{}'/", repository().join("examples").display());
     let blocks = text.split("```sh").skip(1).filter_map(|rest| rest.split("```").next());
-    let blocks = blocks.filter(|block| block.contains("examples/digits/")).collect::<String>();
-    let script =
-        blocks.replace("cargo run --release --", "eyrie").replace("examples/digits/", &example);
-    script.split("\neyrie ").skip(1).map(|command| sandbox.stdout(command)).collect()
+    let blocks = blocks.filter(|block| block.contains("examples/")).collect::<String>();
+    let script = blocks.replace("cargo run --release --", "eyrie").replace("examples/", &example);
+    let run = |command: &str| match command.starts_with("tune ") {
+        // It sums up on standard error.
+        true => sandbox.command(command).assert().success().to_string(),
+        false => sandbox.stdout(command),
+    };
+    script.split("\neyrie ").skip(1).map(run).collect()
 }
 
 #[test]
@@ -32,4 +38,20 @@ fn the_example_recognises_a_four_and_a_drawn_five() {
 #[test]
 fn the_manuals_commands_succeed() {
     assert_eq!(run_page("docs/cli.md").len(), 4);
+}
+
+#[test]
+fn the_softmax_becomes_the_dispatch_that_the_page_shows() {
+    let read = |path| fs::read_to_string(repository().join(path)).unwrap();
+    let (page, printed) = (read("docs/transform.md"), run_page("docs/transform.md"));
+    assert!(page.contains(&read("examples/softmax/one_dispatch.mlir")));
+    let dispatches =
+        Vec::from_iter(printed[0].lines().filter_map(|line| line.split_once("= dispatch ")));
+    assert!(dispatches.len() == 1 && page.contains(dispatches[0].1), "{}", printed[0]);
+    assert_eq!(printed.len(), 2);
+}
+
+#[test]
+fn the_profiling_pages_commands_succeed() {
+    assert_eq!(run_page("docs/profiling.md").len(), 3);
 }

@@ -22,6 +22,8 @@ mod options;
 mod pipeline;
 mod reference;
 mod script;
+#[doc(hidden)]
+pub mod tuning;
 
 pub use compiled::Compiled;
 pub use error::{Error, ErrorKind, Result};

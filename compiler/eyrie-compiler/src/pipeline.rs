@@ -1,5 +1,7 @@
 //! The phases, in order.
 
+use std::collections::HashSet;
+
 use eyrie_codegen::Executable;
 use eyrie_graph::{Function, Module, Tensor};
 use eyrie_runtime::internal::Image;
@@ -56,8 +58,10 @@ pub(crate) fn lower(
     mut script: Option<Script>,
     stop: Option<Phase>,
 ) -> Result<Product> {
+    // A script is about calls. It would otherwise reach the packing of a node's weights too.
+    let called = HashSet::<String>::from_iter(module.functions.iter().map(|it| it.name.clone()));
     each_function(Phase::Flow, &mut module, |function| {
-        match &mut script {
+        match script.as_mut().filter(|_| called.contains(&function.name)) {
             Some(script) => script.form_dispatches(function, backend)?,
             None => eyrie_flow::form_dispatches(function),
         }

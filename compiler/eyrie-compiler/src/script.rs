@@ -25,8 +25,7 @@ impl<'a> Script<'a> {
 
     /// Keeps the nodes that the script places from being merged with others.
     pub(crate) fn pin(&mut self, module: &mut Module) {
-        let functions = module.initializers.iter_mut().chain(&mut module.functions);
-        functions.for_each(|function| self.recipe.pin(function));
+        module.functions.iter_mut().for_each(|function| self.recipe.pin(function));
     }
 
     pub(crate) fn form_dispatches(

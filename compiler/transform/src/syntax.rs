@@ -1,16 +1,16 @@
 //! The operations that a script may use, and how each is written.
 
-use eyrie_mlir_text::{Parser, Syntax};
+use eyrie_mlir_text::Syntax;
 
 const PLAIN: &str = "% <attrs> : <signature>";
 const INTO: &str = "% into % <attrs> : <signature>";
 
 pub fn of(name: &str) -> Option<Syntax> {
     if name == "builtin.module" {
-        return Some(Syntax::Custom(|parser, op| Parser::module(parser, op)));
+        return Some(Syntax::Custom(|parser, op| parser.module(op)));
     }
     Some(Syntax::Format(match name.strip_prefix("transform.")? {
-        "named_sequence" => return Some(Syntax::Custom(|parser, op| Parser::function(parser, op))),
+        "named_sequence" => return Some(Syntax::Custom(|parser, op| parser.function(op))),
         "sequence" => {
             "%: [? -> <results> ?] failures ( $failure_propagation_mode ) <attrs> <region>"
         }

@@ -69,7 +69,7 @@ fn with_weights(mut function: Function, random: &mut Rng) -> Function {
 }
 
 /// Floats in `-1..1`, or integers over their whole range.
-fn random_tensor(ty: &Type, symbol: i64, random: &mut Rng) -> Tensor {
+pub fn random_tensor(ty: &Type, symbol: i64, random: &mut Rng) -> Tensor {
     let shape: Vec<_> = ty.shape.iter().map(|size| size.evaluate(&|_| symbol) as usize).collect();
     let element = |_| match ty.element.is_float() {
         true => Literal::from_f64(ty.element, 2.0 * random.f64() - 1.0),
@@ -78,7 +78,7 @@ fn random_tensor(ty: &Type, symbol: i64, random: &mut Rng) -> Tensor {
     Tensor::from_literals(ty.element, &shape, (0..shape.iter().product()).map(element)).unwrap()
 }
 
-fn assert_close(actual: &Tensor, expected: &Tensor, size: i64) {
+pub fn assert_close(actual: &Tensor, expected: &Tensor, size: i64) {
     assert_eq!(Type::of(actual), Type::of(expected));
     let largest = expected.literals().map(|x| x.to_f64().abs()).fold(0.0, f64::max);
     let allowed =

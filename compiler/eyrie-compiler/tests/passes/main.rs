@@ -6,3 +6,4 @@ mod fusion;
 mod harness;
 mod quantised;
 mod rewrites;
+mod scripts;

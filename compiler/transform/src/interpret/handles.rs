@@ -4,9 +4,8 @@ use std::collections::HashSet;
 
 use eyrie_mlir_text::{Attribute, Operation, Type};
 
-use super::{
-    Interpreter, Item, Lists, Result, definite, optional, required, silenceable, unsupported,
-};
+use super::failure::{Result, definite, optional, required, silenceable, unsupported};
+use super::{Interpreter, Item, Lists};
 use crate::outline::pattern::{is_at, is_named};
 use crate::outline::{Node, NodeId};
 

@@ -1,5 +1,6 @@
 //! Runs a script on an outline: its sequences and loops, and the rules that handles live by.
 
+mod failure;
 mod handles;
 mod regions;
 
@@ -7,8 +8,9 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use eyrie_mlir_text::{Attribute, Error, FromAttribute, Operation, Text, Type, ValueId};
+use eyrie_mlir_text::{Attribute, Error, Operation, Text, Type, ValueId};
 
+use self::failure::{Result, definite, optional, required, silenceable};
 use crate::outline::NodeId;
 use crate::recipe::Region;
 use crate::{Outline, Recipe, syntax};
@@ -39,13 +41,6 @@ struct RegionState {
     consumed: Option<(usize, usize)>,
 }
 
-struct Failure {
-    error: Error,
-    /// Whether `failures(suppress)` passes over it, as it does when a match fails.
-    is_silenceable: bool,
-}
-
-type Result<T> = std::result::Result<T, Failure>;
 type Lists = Vec<Vec<Item>>;
 
 struct Interpreter<'a> {
@@ -302,34 +297,5 @@ fn check_sizes(op: &Operation, lists: &Lists) -> Result<()> {
     match lists.iter().any(|items| items.len() > MOST) {
         true => Err(definite(op, format!("a handle can hold at most {MOST} operations"))),
         false => Ok(()),
-    }
-}
-
-fn definite(op: &Operation, message: impl std::fmt::Display) -> Failure {
-    Failure { error: Error::new(op.at, format!("{}: {message}", op.name)), is_silenceable: false }
-}
-
-fn silenceable(op: &Operation, message: impl std::fmt::Display) -> Failure {
-    Failure { is_silenceable: true, ..definite(op, message) }
-}
-
-fn optional<T: FromAttribute>(op: &Operation, name: &str) -> Result<Option<T>> {
-    let read = |value: &Attribute| {
-        value.to().ok_or_else(|| definite(op, format!("{name} must be {}", T::expected())))
-    };
-    op.attribute(name).map(read).transpose()
-}
-
-fn required<T: FromAttribute>(op: &Operation, name: &str) -> Result<T> {
-    optional(op, name)?.ok_or_else(|| definite(op, format!("it needs {name}")))
-}
-
-/// The failure of an operation that is unknown, or has the wrong number of operands.
-fn unsupported(op: &Operation) -> Failure {
-    match syntax::of(&op.name) {
-        Some(_) => {
-            definite(op, format!("it cannot be used here with {} operands", op.operands.len()))
-        }
-        None => definite(op, "the operation is not supported"),
     }
 }

@@ -3,7 +3,8 @@
 use eyrie_graph::Configuration;
 use eyrie_mlir_text::Operation;
 
-use super::{Interpreter, Item, Lists, RegionState, Result, definite, optional, unsupported};
+use super::failure::{Result, definite, optional, unsupported};
+use super::{Interpreter, Item, Lists, RegionState};
 use crate::outline::NodeId;
 use crate::recipe::{Action, Joining, Region, Step, Subject};
 
@@ -146,6 +147,12 @@ impl Interpreter<'_> {
 
     fn check_free(&self, op: &Operation, node: NodeId) -> Result<()> {
         let origin = &self.outline.nodes[node].origin;
+        if self.outline.nodes[node].is_call {
+            return Err(definite(
+                op,
+                format!("{origin} is inlined, so take the operations of its function"),
+            ));
+        }
         self.homes[node].map_or(Ok(()), |_| {
             Err(definite(op, format!("{origin} is already in a dispatch region")))
         })

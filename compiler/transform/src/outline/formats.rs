@@ -1,5 +1,7 @@
 //! The outline of a model in each format.
 
+use std::collections::HashSet;
+
 use eyrie_graph::{Block, ElementType, Literal, Module, Value};
 use eyrie_mlir_text::{Attribute, Document, Operation, Text, ValueId};
 use eyrie_onnx::proto;
@@ -41,6 +43,7 @@ impl Outline {
         let (node, location) = (&mut self.nodes[id], document.resolve(&op.location));
         node.position = Some(node.origin.name.clone());
         (node.name, node.source_position) = (location.name, location.position);
+        node.is_call = op.attribute("callee").is_some();
         node.attributes = op.attributes.clone();
         // Weights would stay in memory for nothing.
         node.attributes
@@ -69,6 +72,11 @@ impl Outline {
             outline.add_onnx((parent, 0), nodes, &[], &mut wiring);
             outline.connect(&wiring);
         }
+        let functions: HashSet<_> = model.functions.iter().map(|it| it.name.as_str()).collect();
+        outline
+            .nodes
+            .values_mut()
+            .for_each(|node| node.is_call = functions.contains(&*node.origin.kind));
         outline
     }
 
@@ -133,7 +141,7 @@ impl Outline {
 }
 
 /// A graph of an ONNX model, and the names that its nodes compute.
-type Scope<'m> = ((NodeId, usize), std::collections::HashSet<&'m str>);
+type Scope<'m> = ((NodeId, usize), HashSet<&'m str>);
 
 /// An ONNX attribute as a script would write it, unless it is a tensor or a graph.
 fn attribute(attribute: &proto::Attribute) -> Option<Attribute> {

@@ -28,6 +28,8 @@ pub(crate) struct Node {
     pub position: Option<Arc<str>>,
     /// The same, in the program that the model was exported from.
     pub source_position: Option<Arc<str>>,
+    /// Whether it calls a function of the model, whose nodes then do its work.
+    pub is_call: bool,
     pub attributes: Attributes,
     pub result_types: Vec<Type>,
     pub parent: Option<NodeId>,
@@ -59,6 +61,7 @@ impl Outline {
             name: None,
             position: None,
             source_position: None,
+            is_call: false,
             attributes: Attributes::new(),
             result_types: Vec::new(),
             parent: within.map(|(parent, _)| parent),

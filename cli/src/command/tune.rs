@@ -1,0 +1,102 @@
+//! `eyrie tune`.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use eyrie_compiler::Model;
+use eyrie_compiler::tuning::Tunable;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::call::Call;
+use crate::command::bench::parse_seconds;
+use crate::command::compile::{emit, refuse_to_overwrite};
+use crate::failure::{Failure, Result};
+use crate::flags::{CallFlags, CompilerFlags, Device, DeviceFlags, announce_fallback};
+use crate::terminal::close_with;
+use crate::tune::{Contender, Tuner};
+
+/// The share of the time that goes to searching. The rest confirms what was found.
+const SEARCHING: f64 = 0.85;
+
+#[derive(Args)]
+#[group(id = "tune")]
+pub struct Flags {
+    /// An ONNX model, or MLIR text
+    model: PathBuf,
+
+    /// How long to search
+    #[arg(long, value_name = "S", default_value = "60", value_parser = parse_seconds)]
+    seconds: Duration,
+
+    /// Where the script goes [default: standard output]
+    #[arg(short, value_name = "SCRIPT")]
+    o: Option<PathBuf>,
+
+    #[command(flatten)]
+    call: CallFlags,
+
+    #[command(flatten)]
+    device: DeviceFlags,
+
+    #[command(flatten)]
+    compiler: CompilerFlags,
+}
+
+pub fn execute(flags: &Flags) -> Result<()> {
+    let Flags { seconds, device, compiler, .. } = flags;
+    let conflicts = [
+        ("--device=reference", device.device == Device::Reference),
+        ("--transform", compiler.transform.is_some()),
+        ("--compile-to", compiler.compile_to.is_some()),
+    ];
+    if let Some((flag, _)) = conflicts.iter().find(|(_, is_given)| *is_given) {
+        return Err(Failure::invalid(format!("tune does not take {flag}")));
+    }
+    let (start, model, options) = (Instant::now(), Model::open(&flags.model)?, compiler.options()?);
+    let file = flags.o.as_deref().filter(|&path| path != "-");
+    if let Some(path) = file {
+        refuse_to_overwrite(&model, "-o", path)?;
+        // Better now than after the search.
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        folder
+            .map(std::fs::read_dir)
+            .transpose()
+            .map_err(|cause| Failure::io("write", path, cause))?;
+    }
+    announce_fallback(&options);
+    let bar = progress_bar(*seconds);
+
+    let tunable = Tunable::new(&model, &options)?;
+    let start_up = |script: Option<&str>| {
+        let module = tunable.compile(script)?.to_module()?;
+        Contender::new(&module, flags.call.function.as_deref(), device)
+    };
+    let default = start_up(None)?;
+    let call = Call::new(default.signature(), &flags.call)?;
+    let inputs = call.completed_inputs(&compiler.dims()?)?;
+    let mut tuner = Tuner::new(&tunable, &default, &inputs, &start_up)?;
+    loop {
+        let round = Instant::now();
+        tuner.try_once()?;
+        bar.set_position(start.elapsed().as_millis() as u64);
+        bar.set_message(tuner.progress());
+        if (start.elapsed() + round.elapsed()).as_secs_f64() > SEARCHING * seconds.as_secs_f64() {
+            break;
+        }
+    }
+    let outcome = tuner.confirm(seconds.saturating_sub(start.elapsed()))?;
+    drop(bar);
+    call.deliver(&outcome.results)?;
+    close_with("note", outcome.summary);
+    emit(file, |out| out.write_all(outcome.script.as_bytes()))
+}
+
+/// It shows only on a terminal, and leaves nothing behind.
+fn progress_bar(length: Duration) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {elapsed:>3}  {msg}");
+    let bar = ProgressBar::new(length.as_millis() as u64).with_finish(ProgressFinish::AndClear);
+    let bar = bar.with_style(style.expect("the template is well formed"));
+    bar.set_message("compiling");
+    bar
+}
