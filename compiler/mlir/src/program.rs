@@ -18,6 +18,7 @@ pub struct Program<'a> {
     pub suffix: String,
     symbols: HashMap<&'a str, &'a Operation>,
     definitions: HashMap<ValueId, &'a Operation>,
+    first_users: HashMap<ValueId, &'a Operation>,
 }
 
 /// The document in `section`, if every operation in it is known.
@@ -63,12 +64,17 @@ fn other_unknowns(text: &Text, reported: usize) -> String {
 
 impl<'a> Program<'a> {
     pub fn new(text: &'a Text<'a>, document: &'a Document, section: usize) -> Result<Self> {
-        let (symbols, definitions) = Default::default();
+        let (symbols, definitions, first_users) = Default::default();
         let suffix = if section == 0 { String::new() } else { format!("#{section}") };
         let mut program =
-            Self { text, document, suffix, members: Vec::new(), symbols, definitions };
+            Self { text, document, suffix, members: Vec::new(), symbols, definitions, first_users };
         for op in &document.operations {
-            op.walk(&mut |op| program.definitions.extend(op.results.iter().map(|&id| (id, op))));
+            op.walk(&mut |op| {
+                program.definitions.extend(op.results.iter().map(|&id| (id, op)));
+                for &id in &op.operands {
+                    program.first_users.entry(id).or_insert(op);
+                }
+            });
             program.declare(op)?;
         }
         Ok(program)
@@ -98,6 +104,10 @@ impl<'a> Program<'a> {
     /// The operation whose result `value` is. A block's argument has none.
     pub fn definition(&self, value: ValueId) -> Option<&'a Operation> {
         self.definitions.get(&value).copied()
+    }
+
+    pub fn first_user(&self, value: ValueId) -> Option<&'a Operation> {
+        self.first_users.get(&value).copied()
     }
 
     /// The functions that have a body and can be called from outside, with their names.

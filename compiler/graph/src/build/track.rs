@@ -210,6 +210,16 @@ impl Builder {
         }
     }
 
+    /// Whether `size` takes a loop's counter beyond 32 bits, by a large factor or offset.
+    fn scrambles_a_trip(&self, size: &Size) -> bool {
+        const LARGE: u64 = 1 << 16;
+        let mut numbers = size.terms().iter().map(|term| term.coefficient());
+        let is_large = |number: i64| number.unsigned_abs() > LARGE;
+        (numbers.any(is_large) || is_large(size.constant_term()))
+            && (size.lower_bound() < i32::MIN.into() || size.upper_bound() > i32::MAX.into())
+            && size.any(&|atom| self.trips.iter().any(|trip| trip.as_atom() == Some(atom)))
+    }
+
     /// `size` as an element of type `ty`.
     fn narrow(&mut self, size: Size, ty: ElementType) -> Option<Size> {
         let (lowest, highest) = (Literal::lowest(ty).to_int(), Literal::highest(ty).to_int());
@@ -219,6 +229,8 @@ impl Builder {
             None if ty == ElementType::Bool => Some((!Flag::equal(&size, 0)).into()),
             // Choosing between a size and `i64::MAX` is left to a kernel, which cannot overflow.
             None if ty == ElementType::I64 => size.is_moderate().then_some(size),
+            // A hash of a loop's counter is meant to wrap, which is left to a kernel too.
+            None if ty == ElementType::I32 && self.scrambles_a_trip(&size) => None,
             // Some exporters do all their shape arithmetic in 32 bits.
             None if ty == ElementType::I32 => {
                 let message = "a size must fit in 32 bits";

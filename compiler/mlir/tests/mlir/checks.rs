@@ -17,6 +17,12 @@ files! {
 
     constants
 
+    hlo_control
+
+    hlo_movement
+
+    hlo_reductions
+
     quantized
 }
 

@@ -3,6 +3,7 @@
 mod checks;
 mod damaged;
 mod errors;
+mod exported;
 mod harness;
 mod ports;
 mod rules;

@@ -44,13 +44,28 @@ impl Reducer {
         reduced: &[Size],
         source: Source,
     ) -> Result<Vec<Value>> {
-        let Some(operations) = self.combiner.operations() else {
+        // Gradients are full of these. As maps they fuse with their neighbours.
+        if reduced.iter().all(|extent| *extent == 1) {
+            return b.structured(shape, &[], None, |e, index, _| {
+                let (inits, first) = (self.inits(e), vec![Size::ZERO; reduced.len()]);
+                let only =
+                    inits.iter().enumerate().map(|(k, &init)| source(e, k, init, index, &first));
+                let only = Vec::from_iter(only);
+                self.combiner.evaluate(e, &inits, &only)
+            });
+        }
+        let keeps_order = |k: usize, op| rounds(op, self.combiner.types[k]) && is_short(reduced);
+        let can_start =
+            |(k, &op): (usize, &ScalarOp)| self.literals[k].is_some() || !keeps_order(k, op);
+        let Some(operations) =
+            self.combiner.operations().filter(|ops| ops.iter().enumerate().all(can_start))
+        else {
             return self.fold(b, shape, reduced, source);
         };
         let reduce = |(k, op): (usize, ScalarOp)| {
             let (ty, init) = (self.combiner.types[k], self.literals[k]);
             let reduction = match init {
-                Some(init) if rounds(op, ty) && is_short(reduced) => {
+                Some(init) if keeps_order(k, op) => {
                     Reduction { reorder: false, ..Reduction::by(op, init) }
                 }
                 _ => in_any_order(op, ty),
@@ -127,7 +142,7 @@ impl Reducer {
         source: Source,
     ) -> Result<Vec<Value>> {
         let (combiner, count) = (&self.combiner, self.inits.len());
-        let inits = |e: &mut BodyBuilder| Vec::from_iter((0..count).map(|k| self.init(e, k)));
+
         // A graph's reduction starts from literals. Other values are combined with the first
         // element instead, and one more result marks that as the one to start from.
         let constants = self.constants();
@@ -146,7 +161,7 @@ impl Reducer {
         init.extend(types[init.len()..].iter().map(|&ty| Literal::zero(ty)));
         let reduction = Reduction { init, combiner: body, reorder: false };
         let mut totals = b.structured(shape, reduced, Some(reduction), |e, index, inner| {
-            let inits = inits(e);
+            let inits = self.inits(e);
             let mut new = Vec::from_iter((0..count).map(|k| source(e, k, inits[k], index, inner)));
             new.extend(combiner.captured.iter().map(|&scalar| e.load(scalar, &[])));
             if is_marked {
@@ -163,7 +178,7 @@ impl Reducer {
             return Ok(totals);
         }
         b.structured(shape, &[], None, |e, index, _| {
-            let (inits, steps) = (inits(e), e.index(Size::product(reduced)));
+            let (inits, steps) = (self.inits(e), e.index(Size::product(reduced)));
             let is_empty = formula!(e, eq(steps, 0.0));
             let totals = Vec::from_iter(totals.iter().map(|&total| e.load(total, index)));
             (0..count).map(|k| e.select(is_empty, inits[k], totals[k])).collect()
@@ -172,6 +187,10 @@ impl Reducer {
 
     fn constants(&self) -> Option<Vec<Literal>> {
         self.literals.iter().copied().collect()
+    }
+
+    fn inits(&self, e: &mut BodyBuilder) -> Vec<Scalar> {
+        (0..self.inits.len()).map(|k| self.init(e, k)).collect()
     }
 
     fn init(&self, e: &mut BodyBuilder, k: usize) -> Scalar {

@@ -49,6 +49,13 @@ pub fn place(axes: &[usize], positions: &[Size]) -> Vec<Size> {
     index
 }
 
+/// The order of axes that undoes `order`.
+pub fn inverse(order: &[usize]) -> Vec<usize> {
+    let mut inverse = Vec::from_iter(0..order.len());
+    inverse.sort_by_key(|&axis| order[axis]);
+    inverse
+}
+
 /// The `count` numbers of the attribute `name`, which may be absent if they have a `default`.
 pub fn numbers(n: &Node, name: &str, count: usize, default: Option<i64>) -> Result<Vec<Size>> {
     let numbers = match default {

@@ -3,7 +3,7 @@
 use eyrie_graph::build::Stride;
 use eyrie_mlir_text::Attributes;
 
-use super::axes::{check_axes, numbers, operand_numbers, pick, place};
+use super::axes::{check_axes, inverse, numbers, operand_numbers, pick, place};
 use super::dot::contract;
 use super::window::{Slide, Window, load_within};
 use crate::prelude::*;
@@ -179,9 +179,7 @@ fn convolution(n: &mut Node) -> Result<Array> {
     for (axis, wanted) in axes.iter().zip(&mut wanted[1..]) {
         *wanted = Stride::run(axis.start().1, &axis.slide.count);
     }
-    let targets = [&output[..1], &output[2..], &output[1..2]].concat();
-    let mut order = Vec::from_iter(0..targets.len());
-    order.sort_by_key(|&axis| targets[axis]);
+    let order = inverse(&[&output[..1], &output[2..], &output[1..2]].concat());
     let sums = sums.try_map(|part| {
         let part = n.b.reshape(part, &merged)?;
         let part = n.b.slice(part, &wanted)?;

@@ -4,7 +4,7 @@ use eyrie_graph::build::accumulator;
 use eyrie_mlir_text::Attributes;
 
 use super::accumulate::is_short;
-use super::axes::{axes, check_axes, others};
+use super::axes::{axes, check_axes, inverse, others};
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = &[
@@ -52,7 +52,8 @@ fn dot(n: &mut Node) -> Result<Array> {
         [2, 2] => ("ik", "kj", "ij"),
         _ => return Err(n.error("the operands must be vectors or matrices")),
     };
-    labelled(n, operands, [left, right].map(letters), &letters(result))
+    let sums = labelled(n, operands, [left, right].map(letters), &letters(result))?;
+    n.stored(0, sums)
 }
 
 /// Each axis of the left operand is labelled by its number, and those of the right follow on.
@@ -74,7 +75,21 @@ fn dot_general(n: &mut Node) -> Result<Array> {
     right.iter().zip(&left).for_each(|(&axis, &label)| labels[1][axis] = label);
     let columns = others(ranks[1], &right).into_iter().map(|axis| ranks[0] + axis).collect();
     let result = [left[..batch].to_vec(), others(ranks[0], &left), columns].concat();
-    labelled(n, operands, labels, &result)
+    // An einsum is exported as this and a transpose. Its own order of axes says better which are
+    // the columns: computed in that order and transposed back, the two transposes cancel.
+    let order = transposed_by_user(n, result.len()).unwrap_or_else(|| (0..result.len()).collect());
+    let sums =
+        labelled(n, operands, labels, &Vec::from_iter(order.iter().map(|&axis| result[axis])))?;
+    let sums = sums.try_map(|part| n.b.transpose(part, &inverse(&order)))?;
+    n.stored(0, sums)
+}
+
+/// The new order of the result's axes, if the first thing done with it is a transpose.
+fn transposed_by_user(n: &Node, rank: usize) -> Option<Vec<usize>> {
+    let user = n.program.first_user(*n.op.results.first()?)?;
+    let order: Vec<usize> = user.attribute("permutation")?.to()?;
+    (&*user.name == "stablehlo.transpose" && order.len() == rank && others(rank, &order).is_empty())
+        .then_some(order)
 }
 
 fn einsum(n: &mut Node) -> Result<Array> {
@@ -93,7 +108,8 @@ fn einsum(n: &mut Node) -> Result<Array> {
     } else {
         n.expressed(1)?
     };
-    labelled(n, [x, y], [left, right].map(letters), &letters(result))
+    let sums = labelled(n, [x, y], [left, right].map(letters), &letters(result))?;
+    n.stored(0, sums)
 }
 
 fn letters(term: &str) -> Vec<usize> {
@@ -124,13 +140,12 @@ fn labelled(
     let sizes =
         sizes.ok_or_else(|| n.error("the result needs different letters of the operands"))?;
     let (shape, reduced) = sizes.split_at(result.len());
-    let sums = contract(n, operands, shape, reduced, &|e, tensors, index, inner| {
+    contract(n, operands, shape, reduced, &|e, tensors, index, inner| {
         let position =
             Vec::from_iter(axes.iter().map(|axis| axis.0).zip(index.iter().chain(inner)));
         let at = |label: &usize| Some(position.iter().find(|axis| axis.0 == *label)?.1.clone());
         [0, 1].map(|k| e.load(tensors[k], &Vec::from_iter(labels[k].iter().filter_map(at))))
-    })?;
-    n.stored(0, sums)
+    })
 }
 
 /// The sums of the products of `factors`, in the type that the first result is computed in.

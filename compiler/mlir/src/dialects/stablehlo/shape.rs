@@ -56,6 +56,9 @@ fn in_dim(n: &mut Node, shape: &[Size]) -> Result<Array> {
     for axis in axes(n, "known_nonexpanding_dimensions", own.len())? {
         n.b.equate(&own[axis], &wanted[axis], "this axis is declared not to expand")?;
     }
+    if own == shape && targets.is_sorted() {
+        return Ok(x);
+    }
     n.b.check_broadcast(x.first(), &wanted)?;
     x.try_map(|part| n.b.map(shape, |e, index| e.load_broadcast(part, &pick(index, &targets))))
 }
