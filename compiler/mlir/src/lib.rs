@@ -2,9 +2,6 @@
 //!
 //! Internal to eyrie.
 
-// The dialects that use the rest of the core are not all here yet.
-#![allow(dead_code)]
-
 mod algorithms;
 mod calls;
 mod dialects;
@@ -12,6 +9,7 @@ mod entry;
 mod expectation;
 mod formulas;
 mod lower;
+mod names;
 mod program;
 mod section;
 mod signature;
@@ -27,7 +25,6 @@ pub use program::parse;
 pub use suite::{Case, Suite, import_checks};
 
 /// What a dialect's lowerings are written with.
-#[allow(unused_imports)]
 mod prelude {
     pub use eyrie_graph::{
         BodyBuilder, Builder, ElementType, Literal, Reduction, Relation, Result, Scalar, ScalarOp,

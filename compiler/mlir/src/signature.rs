@@ -1,32 +1,28 @@
-//! A public function's inputs and outputs, and their names.
+//! A public function's inputs and outputs.
 
 use std::collections::HashSet;
 
 use eyrie_graph::{Role, Symbol};
 use eyrie_mlir_text::FunctionType;
 
+use crate::names::{self, Names};
 use crate::prelude::*;
 use crate::{Options, fault};
-
-/// The attributes of an argument or a result that may name it.
-const NAMING: [&str; 4] =
-    ["iree.abi.name", "jax.arg_info", "jax.result_info", "ml_program.identifier"];
 
 /// Builds the function that `n` is at. The names of its inputs' `?` sizes are added to `labels`.
 pub fn lower(n: &mut Node, options: &Options, labels: &mut Vec<String>) -> Result<()> {
     let (function, document) = (n.op, n.program.document);
-    let parameters = n.region(0)?.blocks.first().map_or(&[][..], |block| &block.arguments);
+    let names = Names::of(n.program, function);
     let (mut taken, mut arguments) = (HashSet::new(), Vec::new());
-    for (position, &parameter) in parameters.iter().enumerate() {
-        let located = document.location_of(parameter).name.map(|name| name.to_string());
-        let given = given_name(function, "arg_attrs", position).or(located);
-        let name = unique(given, format!("arg{position}"), &mut taken);
-        arguments.push(input(n, &name, document.type_of(parameter), options, labels)?);
+    for (position, &value) in names::parameters(function).iter().enumerate() {
+        let name = unique(names.inputs.get(&value).cloned(), format!("arg{position}"), &mut taken);
+        let size_name = |axis| names.sizes.get(&(value, axis)).cloned();
+        arguments.push(input(n, &name, document.type_of(value), &size_name, options, labels)?);
     }
     let results = n.call(function, arguments)?;
     taken.clear();
     for (position, result) in results.into_iter().enumerate() {
-        let given = given_name(function, "res_attrs", position);
+        let given = names::result_name(function, position);
         output(n, &unique(given, format!("result{position}"), &mut taken), result)?;
     }
     Ok(())
@@ -49,14 +45,8 @@ pub fn check_dims(options: &Options, labels: &[String]) -> Result<()> {
     Err(fault(format!("no input has a size named {name:?}; the sizes that can be fixed: {known}")))
 }
 
-fn given_name(function: &Operation, list: &str, position: usize) -> Option<String> {
-    let Attribute::Array(all) = function.attribute(list)? else { return None };
-    NAMING.iter().find_map(|key| all.get(position)?.field(key)?.to())
-}
-
 fn unique(given: Option<String>, otherwise: String, taken: &mut HashSet<String>) -> String {
-    let mut name =
-        given.filter(|name| !name.is_empty() && !taken.contains(name)).unwrap_or(otherwise);
+    let mut name = given.filter(|name| !taken.contains(name)).unwrap_or(otherwise);
     while !taken.insert(name.clone()) {
         name.push('_');
     }
@@ -68,12 +58,13 @@ fn input(
     n: &mut Node,
     name: &str,
     ty: &Type,
+    size_name: &dyn Fn(usize) -> Option<String>,
     options: &Options,
     labels: &mut Vec<String>,
 ) -> Result<Item> {
     match ty {
         Type::Tuple(types) => {
-            let part = |(k, ty)| input(n, &format!("{name}.{k}"), ty, options, labels);
+            let part = |(k, ty)| input(n, &format!("{name}.{k}"), ty, &|_| None, options, labels);
             return types.iter().enumerate().map(part).collect::<Result<_>>().map(Item::Tuple);
         }
         Type::Other(text) if text.ends_with(".token") => return Ok(Item::Token),
@@ -82,7 +73,7 @@ fn input(
     let element = n.storage(ty)?;
     let mut shape = Vec::new();
     for (axis, size) in ty.shape().iter().enumerate() {
-        let label = format!("{name}_{axis}");
+        let label = size_name(axis).unwrap_or_else(|| format!("{name}_{axis}"));
         shape.push(match size.or(options.dims.get(&label).copied()) {
             Some(size) => Size::from(size),
             None => n.b.symbol(&label, 0, Symbol::LARGEST_SIZE).into(),

@@ -71,3 +71,18 @@ fn parameters_are_named_with_their_scopes() {
     };
     assert_eq!(Vec::from_iter(module.globals.iter().map(name)), [r#""model"::"w""#, r#""v""#]);
 }
+
+#[test]
+fn names_come_from_the_function_that_an_export_wraps() {
+    let text = r#"func.func @main(%a: tensor<3x?xf32>) {
+          %n = stablehlo.get_dimension_size %a, dim = 1 : (tensor<3x?xf32>) -> tensor<i32>
+          call @inner(%n, %a) : (tensor<i32>, tensor<3x?xf32>) -> ()
+          return
+        }
+        func.func private @inner(%n: tensor<i32> {jax.global_constant = "length"}, %a: tensor<3x?xf32> loc("tokens")) {
+          return
+        }"#;
+    let reference = Model::from_bytes(text).unwrap().reference(&Options::default()).unwrap();
+    let input = &reference.functions()[0].inputs()[0];
+    assert_eq!(format!("{}: {input}", input.name()), "tokens: f32[3, length]");
+}

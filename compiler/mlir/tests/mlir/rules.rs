@@ -97,3 +97,25 @@ fn a_failure_gives_the_first_and_the_worst_element() {
         first, [0, 1] is 2, not 3; worst, [1, 1] is 40, not 4";
     assert_eq!(faults(text), [fault]);
 }
+
+#[test]
+fn a_check_in_a_branch_counts_only_if_that_is_taken() {
+    let text = |condition: bool| {
+        format!(
+            r#"func.func @f() {{
+              %taken = stablehlo.constant dense<{condition}> : tensor<i1>
+              %one = stablehlo.constant dense<1> : tensor<i32>
+              %0 = "stablehlo.if"(%taken) ({{
+                check.expect_eq_const %one, dense<2> : tensor<i32>
+                stablehlo.return %one : tensor<i32>
+              }}, {{
+                stablehlo.return %one : tensor<i32>
+              }}) : (tensor<i1>) -> tensor<i32>
+              return
+            }}"#
+        )
+    };
+    assert!(faults(&text(false)).is_empty());
+    let [fault] = &faults(&text(true))[..] else { panic!() };
+    assert!(fault.contains("t.mlir:5:17") && fault.contains(eyrie_mlir::CHECK_FAILED), "{fault}");
+}
