@@ -32,8 +32,6 @@ pub struct Entry {
 pub enum OnTensors {
     /// The formula at each position. The operands have one shape, but for those of rank 0.
     Mapped,
-    /// The formula at each position, with NumPy's broadcasting.
-    Broadcast,
     One(fn(&mut Node) -> Result<Array>),
     Many(fn(&mut Node) -> Result<Vec<Item>>),
     /// It ends a block, and whoever runs that reads its operands.
@@ -58,11 +56,6 @@ impl Entry {
     /// Like [`elementwise`](Self::elementwise), for any number of results.
     pub const fn elementwise_many(name: &'static str, syntax: Syntax, formulas: Formulas) -> Self {
         Self::new(name, syntax, OnTensors::Mapped).in_body(formulas)
-    }
-
-    /// Like [`elementwise`](Self::elementwise), with NumPy's broadcasting.
-    pub const fn broadcasting(name: &'static str, syntax: Syntax, formula: Formula) -> Self {
-        Self { on_tensors: OnTensors::Broadcast, ..Self::elementwise(name, syntax, formula) }
     }
 
     /// An operation whose one result is a tensor, or a scalar.

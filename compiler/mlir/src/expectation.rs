@@ -8,6 +8,7 @@ use std::ops::Range;
 use eyrie_graph::{Tensor, interpret};
 use eyrie_types::FloatFormat;
 
+use crate::formulas::real::is_negative;
 use crate::prelude::*;
 
 /// When an element is as it should be. Integers must always be equal.
@@ -99,7 +100,7 @@ impl Rule {
         let equal = e.eq(x, y);
         let Some(format) = FloatFormat::of(e.ty(x)) else { return equal };
         let (a, b) = (e.cast(x, ElementType::F64), e.cast(y, ElementType::F64));
-        let (nans, zero) = ([a, b].map(|x| e.ne(x, x)), e.number(a, 0.0));
+        let nans = [a, b].map(|x| e.ne(x, x));
         let both_nan = e.and(nans[0], nans[1]);
         let same = e.or(equal, both_nan);
         let difference = e.sub(a, b);
@@ -107,7 +108,7 @@ impl Rule {
         let infinity = e.number(a, f64::INFINITY);
         // The difference of two finite numbers can overflow, but they are then far apart anyway.
         let finite = e.lt(distance, infinity);
-        let signs = [a, b].map(|x| is_negative(e, x, zero));
+        let signs = [a, b].map(|x| is_negative(e, x));
         let one_sign = e.eq(signs[0], signs[1]);
         match self {
             Rule::Equal => same,
@@ -143,12 +144,6 @@ impl Rule {
             }
         }
     }
-}
-
-/// Whether the sign bit of the `f64` `x` is set.
-fn is_negative(e: &mut BodyBuilder, x: Scalar, zero: Scalar) -> Scalar {
-    let (bits, zero) = (e.bitcast(x, ElementType::I64), e.cast(zero, ElementType::I64));
-    e.lt(bits, zero)
 }
 
 /// How many numbers of `format` lie in `(0, |x|]`, for an `f64` `x` that is one of them.

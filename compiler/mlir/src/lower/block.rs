@@ -49,7 +49,7 @@ impl<'a> Node<'a> {
         n.state.step(&n)?;
         let entry = dialects::entry(&n)?;
         let results = match entry.on_tensors {
-            OnTensors::Mapped | OnTensors::Broadcast => n.elementwise(entry)?,
+            OnTensors::Mapped => n.elementwise(entry)?,
             OnTensors::One(lower) => vec![lower(&mut n)?.into()],
             OnTensors::Many(lower) => lower(&mut n)?,
             OnTensors::Terminator => return Err(n.error("this must be the last in its block")),

@@ -1,6 +1,5 @@
 //! Maps an operation's formula over tensors.
 
-use crate::entry::OnTensors;
 use crate::prelude::*;
 
 impl Node<'_> {
@@ -13,10 +12,7 @@ impl Node<'_> {
                 *operand = array.into();
             }
         }
-        let shape = match entry.on_tensors {
-            OnTensors::Broadcast => self.b.broadcast_shapes(&shapes)?,
-            _ => self.common_shape(shapes)?,
-        };
+        let shape = self.common_shape(shapes)?;
         let mut sizes = Vec::new();
         let arrays = self.structured(&shape, &[], None, |p, index, _| {
             for (&value, operand) in op.operands.iter().zip(&operands) {

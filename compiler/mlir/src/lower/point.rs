@@ -120,14 +120,6 @@ impl<'v> Point<'_, 'v> {
         }
     }
 
-    /// An integer `element` as a position, clamped to `0..extent`.
-    pub fn position(&mut self, element: &Element, extent: &Size) -> Result<Size> {
-        match element {
-            Element::Index(size) if size.is_below(extent) => Ok(size.clone()),
-            _ => self.real_of(element).map(|x| self.clamped_index(x, extent)),
-        }
-    }
-
     /// The element of `array` at `index`, which the caller has made sure is in bounds.
     pub fn read(&mut self, array: Array, index: &[Size]) -> Element {
         self.each_part(array, |p, part| p.load(part, index))
@@ -174,7 +166,7 @@ impl<'v> Point<'_, 'v> {
         p.state.step(&p)?;
         let entry = dialects::entry(&p)?;
         let mut types = op.operands.iter().chain(&op.results).map(|&value| p.type_of(value));
-        let is_quantized = matches!(entry.on_tensors, OnTensors::Mapped | OnTensors::Broadcast)
+        let is_quantized = matches!(entry.on_tensors, OnTensors::Mapped)
             && types.any(|ty| ty.quantization().is_some());
         let results = if is_quantized { p.expressed_formula(entry) } else { p.formula(entry) }?;
         p.define(&op.results, results, "result")

@@ -48,15 +48,8 @@ impl Node<'_> {
         Ok(made.iter().map_while(array).collect())
     }
 
-    /// `region` as a combiner or a comparison. Its arguments are the parts of the block's, in
-    /// order, and its results the parts of what that yields.
-    pub fn body(&self, region: &Region) -> Result<Body> {
-        let block = self.only_block(region)?;
-        let types: Vec<_> = block.arguments.iter().map(|&value| self.type_of(value)).collect();
-        self.body_over(&types, |p, arguments| p.run(region, &arguments))
-    }
-
-    /// Like [`body`](Self::body), for any code over arguments with the element types of `types`.
+    /// A combiner or a comparison over arguments with the element types of `types`. To the body, a
+    /// complex argument or result is two.
     pub fn body_over(
         &self,
         types: &[&Type],
@@ -89,7 +82,7 @@ impl Node<'_> {
     }
 }
 
-/// The results of a copy of `body`, from [`Node::body`], that is given `arguments`.
+/// The results of a copy of `body`, from [`Node::body_over`], that is given `arguments`.
 pub fn apply(e: &mut BodyBuilder, body: &Body, arguments: &[Scalar]) -> Vec<Scalar> {
     e.inline(body, &[], &mut |e, node, ty| match node {
         eyrie_graph::Node::Argument(k) if k < arguments.len() => arguments[k],

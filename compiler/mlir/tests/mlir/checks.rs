@@ -22,6 +22,7 @@ files! {
     hlo_movement
 
     hlo_reductions
+    globals
 
     quantized
 }
