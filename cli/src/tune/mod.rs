@@ -51,6 +51,9 @@ pub struct Outcome {
     pub results: Vec<Value>,
 }
 
+/// The time of each site in one call, and that of the call.
+type Sample = (HashMap<i64, f64>, f64);
+
 /// In seconds.
 #[derive(Default)]
 struct Times {
@@ -173,7 +176,7 @@ impl<'a> Tuner<'a> {
                 samples.extend([self.time(contender)?, self.time(contender)?]);
             }
         }
-        let [default, rival] = samples.map(|samples| typical(&samples));
+        let [default, rival] = samples.map(|samples| self.typical(&samples));
         let ratios = rival
             .families
             .iter()
@@ -184,23 +187,25 @@ impl<'a> Tuner<'a> {
         Ok((ratios, results))
     }
 
-    fn time(&self, contender: &Contender) -> Result<Times> {
+    fn time(&self, contender: &Contender) -> Result<Sample> {
         let (_, call) = contender.recorder.call(&contender.callee.bind(self.inputs))?;
-        let times = call.site_times();
-        let of =
-            |search: &Search| search.family.sites.iter().filter_map(|site| times.get(site)).sum();
-        Ok(Times { families: self.searches.iter().map(of).collect(), whole: call.duration })
+        Ok((call.site_times(), call.duration))
+    }
+
+    /// Each site counts with its own quartile, so an interruption spoils one figure and not a sum.
+    fn typical(&self, samples: &[Sample]) -> Times {
+        let of_site =
+            |site| lower_quartile(samples, |(times, _)| times.get(site).copied().unwrap_or(0.0));
+        let families =
+            self.searches.iter().map(|search| search.family.sites.iter().map(of_site).sum());
+        Times { families: families.collect(), whole: lower_quartile(samples, |(_, whole)| *whole) }
     }
 }
 
-/// The lower quartile of each figure. Whatever else the machine does only ever adds time.
-fn typical(samples: &[Times]) -> Times {
-    let quartile = |figure: &dyn Fn(&Times) -> f64| {
-        let mut figures = Vec::from_iter(samples.iter().map(figure));
-        *figures.select_nth_unstable_by((samples.len() - 1) / 4, f64::total_cmp).1
-    };
-    let families = (0..samples[0].families.len()).map(|n| quartile(&|times| times.families[n]));
-    Times { families: families.collect(), whole: quartile(&|times| times.whole) }
+/// Whatever else the machine does only ever adds time, so this is steadier than a median.
+fn lower_quartile(samples: &[Sample], figure: impl Fn(&Sample) -> f64) -> f64 {
+    let mut figures = Vec::from_iter(samples.iter().map(figure));
+    *figures.select_nth_unstable_by((samples.len() - 1) / 4, f64::total_cmp).1
 }
 
 /// `k3_conv_3136x64x576: 1.210 to 1.090 ms, from tile_sizes = [48, 64], register_rows = 6`.
