@@ -10,6 +10,7 @@
 mod contraction;
 mod distribute;
 mod emit;
+mod likeness;
 mod name;
 mod nest;
 mod ordered;
@@ -21,11 +22,12 @@ mod workgroup;
 use std::collections::HashMap;
 use std::fmt;
 
-use eyrie_graph::{Block, Function, OpKind, Values};
+use eyrie_graph::{Function, Launch, Op, OpKind, Values};
 use eyrie_kernel::Kernel;
 pub use plan::Choices;
 pub use target::Target;
 
+use crate::likeness::Likeness;
 use crate::plan::Plan;
 
 /// The kernels of a module. Equal dispatches, such as those of identical layers, share one.
@@ -39,29 +41,45 @@ impl Executable {
     /// Replaces each dispatch of `function` by a launch of a kernel in this executable.
     pub fn add(&mut self, function: &mut Function, target: &Target) {
         let Function { values, body, .. } = function;
-        body.for_each_block(&mut |block| self.add_block(block, values, target));
+        let mut launched = HashMap::new();
+        body.for_each_block(&mut |block| {
+            for op in &mut block.ops {
+                let launch = match &op.kind {
+                    OpKind::Dispatch(dispatch) => {
+                        let (likeness, own) = Likeness::of(dispatch, &op.results, values);
+                        let first = || (self.launch(op, values, target), own.clone());
+                        let (launch, tensors) = launched.entry(likeness).or_insert_with(first);
+                        let renamed: HashMap<_, _> = tensors.iter().copied().zip(own).collect();
+                        launch.clone().map(|launch| Launch {
+                            inputs: launch.inputs.iter().map(|input| renamed[input]).collect(),
+                            ..launch
+                        })
+                    }
+                    _ => self.launch(op, values, target),
+                };
+                if let Some(launch) = launch {
+                    op.kind = OpKind::Launch(launch);
+                }
+            }
+        });
     }
 
-    fn add_block(&mut self, block: &mut Block, values: &Values, target: &Target) {
-        for op in &mut block.ops {
-            let ((mut kernel, mut launch), extents) = match &op.kind {
-                OpKind::Dispatch(dispatch) => {
-                    let plan = Plan::new(dispatch, &op.results, values, target);
-                    (workgroup::emit(&plan, values, target), name::largest_nest(&plan))
-                }
-                OpKind::Ordered(ordered) => (
-                    ordered::emit(op, ordered, values, target),
-                    values[op.results[0]].shape.clone(),
-                ),
-                _ => continue,
-            };
-            kernel.remove_dead_code();
-            let next = self.kernels.len();
-            let named = || (next, name::kernel_name(next, &op.source, &extents));
-            launch.entry = self.kernels.entry(kernel).or_insert_with(named).0;
-            launch.work = work::of(op, values);
-            op.kind = OpKind::Launch(launch);
-        }
+    fn launch(&mut self, op: &Op, values: &Values, target: &Target) -> Option<Launch> {
+        let ((mut kernel, launch), extents) = match &op.kind {
+            OpKind::Dispatch(dispatch) => {
+                let plan = Plan::new(dispatch, &op.results, values, target);
+                (workgroup::emit(&plan, values, target), name::largest_nest(&plan))
+            }
+            OpKind::Ordered(ordered) => {
+                (ordered::emit(op, ordered, values, target), values[op.results[0]].shape.clone())
+            }
+            _ => return None,
+        };
+        kernel.remove_dead_code();
+        let next = self.kernels.len();
+        let named = || (next, name::kernel_name(next, &op.source, &extents));
+        let entry = self.kernels.entry(kernel).or_insert_with(named).0;
+        Some(Launch { entry, work: work::of(op, values), ..launch })
     }
 
     /// The kernels with their names, in order of entry number.

@@ -1,6 +1,6 @@
 //! What code generation knows of a processor.
 
-use eyrie_graph::{ElementType, Size};
+use eyrie_graph::{Body, ElementType, Node, ScalarOp, Size};
 
 use crate::contraction::mmt4d;
 
@@ -62,6 +62,21 @@ impl Target {
     /// The time of a step of a small reduction, in a contraction's multiply-adds.
     pub fn step_cost(&self) -> f64 {
         if self.microkernels { 10.0 } else { 3.0 }
+    }
+
+    /// How many vectors should go through `body` in step. A polynomial is one long chain, of which
+    /// a processor sees too little at a time to overlap it with the next. Many of them, or ones of
+    /// `f64`, would make too much code.
+    pub fn interleaving(&self, body: &Body) -> usize {
+        const LONGEST_BODY: usize = 80;
+        let is_polynomial = |(node, ty): &(Node, ElementType)| {
+            matches!(
+                node,
+                Node::Apply(ScalarOp::Exp | ScalarOp::Erf | ScalarOp::Tanh | ScalarOp::Log, _)
+            ) && ty.bits() <= 32
+        };
+        let gains = body.nodes.values().any(is_polynomial) && body.cost() <= LONGEST_BODY;
+        if gains && !self.microkernels { 4 } else { 1 }
     }
 
     /// The lanes of a vector. Narrow types get no more than `f32`, which they mostly mix with.

@@ -9,6 +9,7 @@ use crate::plan::Plan;
 use crate::{Target, contraction, nest};
 
 /// The part of a dispatch that one workgroup computes.
+#[derive(Clone)]
 pub struct Workgroup<'a> {
     pub plan: &'a Plan,
     pub target: &'a Target,
@@ -18,12 +19,14 @@ pub struct Workgroup<'a> {
     pub band: Span,
     /// Absent if each nest runs over all of its own.
     pub columns: Option<Span>,
+    /// The position on those batch axes of a contraction that come after the shared ones.
+    pub inner: Vec<Size>,
 }
 
 /// One row of a workgroup's tile.
 #[derive(Clone)]
 pub struct Row {
-    /// The position on the shared axes.
+    /// The position on the shared axes, and on the inner batch axes if there are any.
     pub position: Vec<Size>,
     /// Counted from the start of the tile, or of the jam if the plan has one.
     pub number: Size,
@@ -40,7 +43,8 @@ impl Row {
 
 impl Workgroup<'_> {
     pub fn row(&self, number: Size) -> Row {
-        Row { position: self.plan.position(&self.batch, &(&self.rows.start + &number)), number }
+        let shared = self.plan.position(&self.batch, &(&self.rows.start + &number));
+        Row { position: [shared, self.inner.clone()].concat(), number }
     }
 }
 
@@ -75,7 +79,8 @@ pub fn emit(plan: &Plan, values: &Values, target: &Target) -> (Kernel, Launch) {
         None => rows.clone(),
     });
     let columns = plan.columns().map(|_| columns);
-    let workgroup = Workgroup { plan, target, batch: batch.start, rows, band, columns };
+    let workgroup =
+        Workgroup { plan, target, batch: batch.start, rows, band, columns, inner: Vec::new() };
 
     // Nests without a register tile share a loop over the rows, so a row stays in the nearest cache.
     for nests in plan.nests.chunk_by(|a, b| a.strategy.tiling().or(b.strategy.tiling()).is_none()) {

@@ -39,10 +39,13 @@ pub(crate) fn run(
 
 pub(crate) fn optimize(module: &mut Module, options: &Options, backend: &Backend) -> Result<()> {
     each_function(Phase::GlobalOpt, module, |function| {
-        let panel_width = |element, columns: &_| backend.shape.panel_width(element, columns);
-        let step_cost = (!options.direct_convolution).then(|| backend.shape.step_cost());
+        let tuning = eyrie_opt::Tuning {
+            panel_width: &|element, columns| backend.shape.panel_width(element, columns),
+            step_cost: (!options.direct_convolution).then(|| backend.shape.step_cost()),
+            widens_cheaply: !backend.shape.microkernels,
+        };
         eyrie_opt::extend_in_place(function);
-        eyrie_opt::optimize(function, &panel_width, step_cost);
+        eyrie_opt::optimize(function, &tuning);
         eyrie_opt::hoist_constants(function, |work, inputs| evaluate(work, &inputs, backend))
     })?;
     Phase::GlobalOpt.run(|| {

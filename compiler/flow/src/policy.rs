@@ -14,10 +14,14 @@ use crate::{OpId, RegionId, Regions};
 const SMALL_WORK: i64 = 1 << 15;
 /// Larger work is fused only if that leaves this many rows to share out.
 const FEWEST_ROWS: i64 = 8;
+/// A row of more work than this cannot count on a batch to keep the other workers busy.
+const LARGEST_SERIAL_WORK: i64 = 1 << 19;
 /// A row that passes between stages should stay in cache, unless there are [`MANY_ROWS`].
 const LONGEST_ROW: i64 = 1 << 15;
 /// Storing so many rows would cost far more memory than a few for each worker.
 const MANY_ROWS: i64 = 256;
+/// Weights of this size can be read again from the shared cache at little cost.
+const MOST_WEIGHT_BYTES: i64 = 5 << 18;
 const MOST_STAGES: usize = 16;
 
 pub fn fuse(regions: &mut Regions) {
@@ -83,10 +87,14 @@ fn is_profitable(regions: &Regions, members: &[OpId]) -> bool {
     let work = stages.iter().map(Stage::work).fold(0, i64::saturating_add);
     let is_small = work < SMALL_WORK && stages.iter().all(is_static);
     let rows = Size::product(&last.head.parallel[..shared]).estimate();
+    let has_rows = match work / rows.max(1) > LARGEST_SERIAL_WORK {
+        true => Size::cautious_count(&last.head.parallel[..shared]) >= FEWEST_ROWS,
+        false => rows >= FEWEST_ROWS,
+    };
     // A stage whose shared axes are all its axes would lose the one that it is vectorised along.
     let keeps_vectors = |stage: &Stage| stage.head.parallel.len() > shared || reduces_a_row(stage);
     stages.len() <= MOST_STAGES
-        && (is_small || rows >= FEWEST_ROWS && stages.iter().all(keeps_vectors))
+        && (is_small || has_rows && stages.iter().all(keeps_vectors))
         && (rows >= MANY_ROWS
             || earlier.iter().all(|stage| stage.row_length(shared).estimate() <= LONGEST_ROW))
         && stages.iter().all(|stage| keeps_its_tiles(regions, stage, shared))
@@ -100,14 +108,20 @@ fn reduces_a_row(stage: &Stage) -> bool {
 }
 
 /// Whether a contraction loses nothing by running a few whole rows at a time. One with weights
-/// does: it would read them all again for every few rows.
+/// would read them all again for every few rows. That pays only where a row is a batch of small
+/// products, as in Winograd's method, which on its own would read the rows in scattered pieces.
 fn keeps_its_tiles(regions: &Regions, stage: &Stage, shared: usize) -> bool {
     let Some(contraction) = Contraction::of(&stage.head) else { return true };
-    let has_weights = stage
-        .head
-        .body
-        .extract(&[contraction.right])
-        .loads()
-        .any(|load| regions.is_constant(load.tensor));
-    !has_weights && shared + 1 == stage.head.parallel.len()
+    let right = stage.head.body.extract(&[contraction.right]);
+    let weights = right.loads().filter(|load| regions.is_constant(load.tensor));
+    let bytes: i64 =
+        weights.map(|load| regions.values()[load.tensor].byte_count().estimate()).sum();
+    let inner = shared..stage.head.parallel.len() - 1;
+    if bytes == 0 {
+        return inner.start == inner.end;
+    }
+    !inner.is_empty()
+        && inner.eq(contraction.batch)
+        && bytes <= MOST_WEIGHT_BYTES
+        && Size::product(&stage.head.parallel[..shared]).estimate() >= MANY_ROWS
 }

@@ -18,11 +18,11 @@ pub fn choose_layouts(function: &mut Function) {
         if as_view(&op).is_some() {
             return rewriter.structured(op);
         }
-        while let Some(finer) = split_reduced_axis(rewriter, &op) {
-            op = finer;
-        }
+        let shape = op.parallel.clone();
+        op = split_axes(rewriter, op);
         let order = axis_order(rewriter, &op);
-        reorder(rewriter, op, &order)
+        let results = reorder(rewriter, op, &order);
+        results.into_iter().map(|result| rewriter.reshape(result, &shape)).collect()
     });
 }
 
@@ -101,7 +101,7 @@ fn reorder(rewriter: &mut Rewriter, op: Structured, order: &[usize]) -> Vec<Valu
     let extents: Vec<_> = order.iter().map(|&axis| old_extents[axis].clone()).collect();
     let mut position = vec![Size::ZERO; order.len()];
     order.iter().zip(axes(&extents)).for_each(|(&old, new)| position[old] = new);
-    let results = rewriter.structured(reindex(rewriter, &op, &extents, &position));
+    let results = rewriter.structured(reindex(rewriter, &op, &extents, rank, &position));
     if order[..rank].is_sorted() {
         return results;
     }
@@ -113,16 +113,18 @@ fn reorder(rewriter: &mut Rewriter, op: Structured, order: &[usize]) -> Vec<Valu
     results.into_iter().map(restore).collect()
 }
 
-/// `op` over axes of `extents`, in terms of which its old axes are at `position`.
-fn reindex(
+/// `op` over axes of `extents`, of which `rank` are parallel, and in terms of which its old axes
+/// are at `position`.
+pub fn reindex(
     rewriter: &Rewriter,
     op: &Structured,
     extents: &[Size],
+    rank: usize,
     position: &[Size],
 ) -> Structured {
     let mut builder = BodyBuilder::new(rewriter.values);
     let results = builder.inline(&op.body, position, &mut BodyBuilder::push);
-    let (parallel, reduced) = extents.split_at(op.parallel.len());
+    let (parallel, reduced) = extents.split_at(rank);
     Structured {
         parallel: parallel.to_vec(),
         reduced: reduced.to_vec(),
@@ -131,15 +133,35 @@ fn reindex(
     }
 }
 
-/// `op` with a reduced axis split in two, if a load divides that axis by a factor of its extent.
-/// The division, left by a reshape, then goes from the inner loop.
-fn split_reduced_axis(rewriter: &Rewriter, op: &Structured) -> Option<Structured> {
+/// `op` with the axes taken apart that a reshape has merged. The reduced ones always are, which
+/// takes a division out of the inner loop. The parallel ones are if their pieces are out of order
+/// in memory, as a group's channels and pixels are in a channels-last image.
+fn split_axes(rewriter: &Rewriter, mut op: Structured) -> Structured {
+    while let Some((_, finer)) = split_axis(rewriter, &op, op.parallel.len()) {
+        op = finer;
+    }
+    let (mut finest, mut origins) = (op.clone(), Vec::from_iter(0..op.parallel.len()));
+    while let Some((axis, finer)) = split_axis(rewriter, &finest, 0) {
+        if let Some(&origin) = origins.get(axis) {
+            origins.insert(axis, origin);
+        }
+        finest = finer;
+    }
+    let is_reversed = |axis: usize| {
+        let strides = || main_strides(rewriter, &finest.body, &finest.extents(), &[axis - 1, axis]);
+        origins[axis - 1] == origins[axis] && strides().is_some_and(|s| s[axis - 1] < s[axis])
+    };
+    if (1..origins.len()).any(is_reversed) { finest } else { op }
+}
+
+/// An axis from `first` on that a load divides by a factor of its extent, and `op` with that in two.
+fn split_axis(rewriter: &Rewriter, op: &Structured, first: usize) -> Option<(usize, Structured)> {
     let mut found = None;
     for load in op.body.loads() {
         load.offset(rewriter.values).visit(&mut |atom| {
             if let Atom::Div(x, inner) | Atom::Mod(x, inner) = atom
                 && let Some(Atom::Axis { number, extent }) = x.as_atom()
-                && *number >= op.parallel.len()
+                && *number >= first
                 && let Some(outer) = extent.exact_div(inner).filter(|outer| *outer != 1)
             {
                 found = Some((*number, outer, inner.clone()));
@@ -152,5 +174,6 @@ fn split_reduced_axis(rewriter: &Rewriter, op: &Structured) -> Option<Structured
     let mut position = axes(&extents);
     let within = position.remove(axis + 1);
     position[axis] = &position[axis] * inner + within;
-    Some(reindex(rewriter, op, &extents, &position))
+    let rank = op.parallel.len() + usize::from(axis < op.parallel.len());
+    Some((axis, reindex(rewriter, op, &extents, rank, &position)))
 }

@@ -6,6 +6,7 @@ mod algebra;
 mod compressed;
 mod extend;
 mod fuse;
+mod grain;
 mod hoist;
 mod integer;
 mod invariant;
@@ -15,6 +16,8 @@ mod operands;
 mod prepare;
 mod rewrite;
 mod simplify;
+mod single_row;
+mod split;
 mod stacking;
 mod views;
 mod winograd;
@@ -26,22 +29,35 @@ pub use prepare::prepare_weights;
 
 use crate::views::Through;
 
-/// How a target wants a contraction's right operand packed: the width of a panel, given the type
-/// of the sums and the number of columns.
-pub type PanelWidth<'a> = &'a dyn Fn(ElementType, &Size) -> usize;
+/// What the rewrites know of the target.
+pub struct Tuning<'a> {
+    /// How a contraction's right operand is packed: the width of a panel, given the type of the
+    /// sums and the number of columns.
+    pub panel_width: &'a dyn Fn(ElementType, &Size) -> usize,
+    /// The time of a step of Winograd's transforms, in a contraction's multiply-adds. Without one,
+    /// that method is not used.
+    pub step_cost: Option<f64>,
+    /// Whether a contraction can widen a 16-bit weight sooner than load a 32-bit one.
+    pub widens_cheaply: bool,
+}
 
-/// Runs every rewrite, in order. `step_cost` is the time of a step of Winograd's transforms, in a
-/// contraction's multiply-adds; without one, that method is not used.
-pub fn optimize(function: &mut Function, panel_width: PanelWidth, step_cost: Option<f64>) {
+/// Runs every rewrite, in order.
+pub fn optimize(function: &mut Function, tuning: &Tuning) {
     stacking::stack_rows(function);
     simplify::simplify(function, Through::Views);
     integer::use_integers(function);
-    if let Some(step_cost) = step_cost {
+    if let Some(step_cost) = tuning.step_cost {
         winograd::use_winograd(function, step_cost);
     }
     fuse::fuse_maps(function);
     layout::choose_layouts(function);
-    operands::prepare_operands(function, panel_width);
+    split::split_reductions(function);
+    if single_row::branch_on_single_rows(function) {
+        simplify::simplify(function, Through::Views);
+        fuse::fuse_maps(function);
+        split::split_reductions(function);
+    }
+    operands::prepare_operands(function, tuning);
     simplify::simplify(function, Through::Reshapes);
     invariant::move_invariants(function);
 }

@@ -8,9 +8,10 @@ use eyrie_graph::{
     Size, Structured,
 };
 
-use crate::PanelWidth;
+use crate::Tuning;
 use crate::compressed::keep_compressed;
-use crate::layout::{LONG, main_strides, sort_by_stride};
+use crate::grain::align_operands;
+use crate::layout::LONG;
 use crate::narrow::exact_type;
 use crate::rewrite::{Rewriter, rewrite};
 use crate::views::{Through, as_view};
@@ -18,26 +19,27 @@ use crate::views::{Through, as_view};
 /// With fewer rows than this, packing a variable operand costs more than it saves.
 const FEWEST_ROWS: i64 = 4;
 
-pub fn prepare_operands(function: &mut Function, panel_width: PanelWidth) {
+pub fn prepare_operands(function: &mut Function, tuning: &Tuning) {
     rewrite(function, Through::Views, |rewriter, mut op| {
         match Contraction::of(&op).filter(|it| is_worth_packing(rewriter, &op, it)) {
             Some(contraction) => {
                 op.body.nodes[contraction.left].0 =
                     Node::Load(stream(rewriter, &op, contraction.left));
                 let columns = &op.parallel[op.parallel.len() - 1];
-                let width = panel_width(op.body.ty(contraction.right), columns);
+                let width = (tuning.panel_width)(op.body.ty(contraction.right), columns);
                 if let Some(compressed) = keep_compressed(rewriter, &op, &contraction, width) {
                     return rewriter.structured(compressed);
                 }
                 // Narrow weights stay narrow in memory, and are widened as they are loaded.
                 let stored = op.body.before_casts(contraction.right);
                 let rows = contraction.row_count(&op.parallel).lower_bound();
-                let ty = exact_type(rewriter, &op, stored, rows).unwrap_or(op.body.ty(stored));
+                let narrow = tuning.widens_cheaply.then(|| exact_type(rewriter, &op, stored, rows));
+                let ty = narrow.flatten().unwrap_or(op.body.ty(stored));
                 let packed = pack(rewriter, &op, stored, ty, width);
                 op.body = reading(rewriter, &op.body, stored, packed);
             }
             None if as_view(&op).is_none() => {
-                for (scalar, load) in transpose_constants(rewriter, &op) {
+                for (scalar, load) in align_operands(rewriter, &op) {
                     op.body.nodes[scalar].0 = Node::Load(load);
                 }
             }
@@ -48,7 +50,7 @@ pub fn prepare_operands(function: &mut Function, panel_width: PanelWidth) {
     });
 }
 
-fn is_worth_packing(rewriter: &Rewriter, op: &Structured, contraction: &Contraction) -> bool {
+pub fn is_worth_packing(rewriter: &Rewriter, op: &Structured, contraction: &Contraction) -> bool {
     let right = op.body.extract(&[contraction.right]);
     let constant = rewriter.reads_only_constants(&right);
     // A sliding window would be stored once for each place it slides to.
@@ -64,7 +66,7 @@ fn is_worth_packing(rewriter: &Rewriter, op: &Structured, contraction: &Contract
 }
 
 /// The axes that `scalar` uses, in order.
-fn used_axes(op: &Structured, scalar: Scalar) -> Vec<usize> {
+pub fn used_axes(op: &Structured, scalar: Scalar) -> Vec<usize> {
     (0..op.extents().len()).filter(|&axis| op.body.uses_axis(scalar, axis)).collect()
 }
 
@@ -98,17 +100,33 @@ fn pack(
     };
     let shape = order.iter().map(|&axis| in_panels(axis, &extents, extents[axis].ceil_div(width)));
     let shape: Vec<_> = shape.chain([width.into()]).collect();
+    let body = through_cheap_map(rewriter, op.body.extract(&[scalar]));
     let tensor = rewriter.map(&shape, |e, index| {
         let mut position = placed(&order, index, extents.len());
         position[columns] = &position[columns] * width + &index[order.len()];
         let inside = [&extents[columns] - 1 - &position[columns]];
-        let element = e.inline(&op.body.extract(&[scalar]), &position, &mut |e, node, ty| {
-            push_guarded(e, node, ty, &inside)
-        });
+        let element =
+            e.inline(&body, &position, &mut |e, node, ty| push_guarded(e, node, ty, &inside));
         e.cast(element[0], stored)
     });
     let index = order.iter().map(|&axis| in_panels(axis, &old, old[axis].floor_div(width)));
     Load { tensor, index: index.chain([old[columns].modulo(width)]).collect(), guard: None }
+}
+
+/// `body`; or if that only loads what a cheap map computes, such as scaled keys, the map's body.
+fn through_cheap_map(rewriter: &Rewriter, body: Body) -> Body {
+    const MOST_INSTRUCTIONS: usize = 2;
+    let load = body.load(body.results[0]).filter(|load| load.guard.is_none());
+    let is_cheap =
+        |map: &&Body| map.cost() <= MOST_INSTRUCTIONS && !body.sizes().any(Size::uses_data);
+    let Some((load, map)) =
+        load.and_then(|load| Some((load, rewriter.map_of(load.tensor).filter(is_cheap)?)))
+    else {
+        return body;
+    };
+    let mut e = BodyBuilder::new(rewriter.values);
+    let results = e.inline(map, &load.index, &mut BodyBuilder::push);
+    e.finish(&results)
 }
 
 /// Adds `node`, which reads no memory where one of `conditions` is negative.
@@ -134,7 +152,7 @@ fn placed(order: &[usize], index: &[Size], rank: usize) -> Vec<Size> {
 }
 
 /// Stores `scalar` with its axes in `order`, and returns the load that reads it.
-fn store(rewriter: &mut Rewriter, op: &Structured, scalar: Scalar, order: &[usize]) -> Load {
+pub fn store(rewriter: &mut Rewriter, op: &Structured, scalar: Scalar, order: &[usize]) -> Load {
     let extents = op.extents();
     let pick = |all: &[Size]| order.iter().map(|&axis| all[axis].clone()).collect::<Vec<_>>();
     let tensor = rewriter.map(&pick(&extents), |e, index| {
@@ -231,23 +249,4 @@ fn store_padding(
     });
     let index = load.index.iter().zip(&starts).map(|(index, start)| index - start).collect();
     Some(Load { tensor, index, guard: None })
-}
-
-/// Stores each constant that `op` reads across the grain in the order of its main operand.
-fn transpose_constants(rewriter: &mut Rewriter, op: &Structured) -> Vec<(Scalar, Load)> {
-    let (extents, parallel) = (op.extents(), Vec::from_iter(0..op.parallel.len()));
-    let Some(strides) = main_strides(rewriter, &op.body, &extents, &parallel) else {
-        return Vec::new();
-    };
-    let transposed = op.body.nodes.keys().filter_map(|scalar| {
-        let load = op.body.load(scalar).filter(|load| rewriter.is_constant(load.tensor))?;
-        let (offset, mut order) = (load.offset(rewriter.values), used_axes(op, scalar));
-        sort_by_stride(&mut order, &strides);
-        let count = Size::product(order.iter().map(|&axis| &extents[axis]));
-        let same_size = count.is_at_most(rewriter.values[load.tensor].element_count());
-        let is_plain = load.guard.is_none() && !offset.uses_data() && count.as_const().is_some();
-        let is_across = offset.stride(*order.last()?) != Some(Size::ONE);
-        (is_plain && same_size && is_across).then(|| (scalar, store(rewriter, op, scalar, &order)))
-    });
-    transposed.collect()
 }

@@ -57,6 +57,16 @@ pub fn is_constant(op: &Op, values: &Values, constant: &SecondaryMap<Value, bool
     has_no_symbols && op.operands().into_iter().all(|operand| constant[operand])
 }
 
+/// Which values of `function` can be evaluated when compiling.
+pub fn constants(function: &Function) -> SecondaryMap<Value, bool> {
+    let mut constant = SecondaryMap::new();
+    function.body.walk(&mut |op| {
+        let is_constant = is_constant(op, &function.values, &constant);
+        op.results.iter().for_each(|&result| constant[result] = is_constant);
+    });
+    constant
+}
+
 impl Rewriter<'_> {
     /// The operation that defines `value`, unless that is a parameter or out of sight.
     pub fn producer(&self, value: Value) -> Option<&Op> {

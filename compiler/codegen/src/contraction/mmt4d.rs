@@ -99,7 +99,7 @@ impl Call<'_> {
             );
             let access = e.contiguous(sums, &(row * self.block + lane(self.block)), &point);
             let sum = e.b.load(access, self.block);
-            finish(e, self.nest, &point, &[sum]);
+            finish(e, self.nest, &[(point, vec![sum])]);
         });
     }
 

@@ -98,6 +98,13 @@ struct Tiles<'a> {
 }
 
 pub fn emit(e: &mut Emitter, workgroup: &Workgroup, nest: &Nest, tiling: &Tiling) {
+    let placed = workgroup.plan.shared.len() + workgroup.inner.len();
+    if let [extent, _, ..] = &nest.head.parallel[placed..] {
+        return e.for_each(extent, |e, at| {
+            let inner = [&workgroup.inner[..], &[at]].concat();
+            emit(e, &Workgroup { inner, ..workgroup.clone() }, nest, tiling);
+        });
+    }
     if workgroup.target.calls_mmt4d(tiling.element) {
         return mmt4d::emit(e, workgroup, nest, tiling);
     }
@@ -179,11 +186,9 @@ impl Tiles<'_> {
         let width = self.tiling.width;
         let (panels, rest) = columns.count.div_mod(&width.into());
         e.for_each(&panels, |e, panel| {
-            for (point, sum) in
-                self.multiplier.tile(e, &first, count, &(&columns.start + panel * width))
-            {
-                finish(e, self.nest, &point, &[sum]);
-            }
+            let sums = self.multiplier.tile(e, &first, count, &(&columns.start + panel * width));
+            let sums: Vec<_> = sums.into_iter().map(|(point, sum)| (point, vec![sum])).collect();
+            finish(e, self.nest, &sums);
         });
         if self.columns().exact_div(width).is_none() {
             let edge = Span { start: &columns.start + panels * width, count: rest.clone() };
@@ -216,22 +221,32 @@ impl Tiles<'_> {
             }
             None => columns.clone(),
         };
-        e.for_each(count, |e, row| {
-            let start = start_of(self.nest, &self.workgroup.row(first + row));
+        // A narrow block cannot fill the epilogue's group, so it takes two rows at a time.
+        let vectors = self.nest.interleaving.min(1 << (self.block / lanes).ilog2());
+        let rows =
+            if vectors < self.nest.interleaving && count.exact_div(2).is_some() { 2 } else { 1 };
+        let axis = self.axis();
+        e.for_each(&count.floor_div(rows), |e, n| {
+            let row = |row| start_of(self.nest, &self.workgroup.row(first + &n * rows + row));
+            let rows: Vec<_> = (0..rows).map(row).collect();
             e.fold_vectors(
-                (&start, self.axis(), &columns),
-                (lanes, 1),
+                (&rows[0], axis, &columns),
+                (lanes, vectors),
                 Vec::new(),
-                &mut |e, points, none| {
-                    for point in points {
+                &mut |e, at, none| {
+                    let points = rows
+                        .iter()
+                        .flat_map(|row| at.iter().map(|at| row.taking(axis..axis + 1, at)));
+                    let staged = |point: Point| {
                         let access = e.contiguous(
                             self.staging,
-                            &self.staged_at(point, first, &columns),
-                            point,
+                            &self.staged_at(&point, first, &columns),
+                            &point,
                         );
-                        let sum = e.b.load(access, lanes);
-                        finish(e, self.nest, point, &[sum]);
-                    }
+                        (point, vec![e.b.load(access, lanes)])
+                    };
+                    let sums: Vec<_> = points.map(staged).collect();
+                    finish(e, self.nest, &sums);
                     none
                 },
             );

@@ -13,6 +13,9 @@ use crate::workgroup::Workgroup;
 
 /// Steps of the depth in each trip of the inner loop.
 const UNROLL: usize = 4;
+const LINE_BYTES: usize = 64;
+/// How far ahead a single row fetches its weights.
+const AHEAD_BYTES: usize = 1 << 10;
 /// Innermost axes with no more steps than this are written out whole.
 const LONGEST_WRITTEN_OUT: i64 = 9;
 
@@ -59,7 +62,8 @@ impl<'a> Multiplier<'a> {
             });
             view
         });
-        let has_blocks = !head.parallel[head.parallel.len() - 1].is_at_most(block);
+        let has_blocks = !workgroup.inner.is_empty()
+            || !head.parallel[head.parallel.len() - 1].is_at_most(block);
         let next_block = has_blocks.then(|| Size::product(&head.reduced) * block);
         Self {
             workgroup,
@@ -254,6 +258,17 @@ impl<'a> Multiplier<'a> {
         else {
             return;
         };
+        if self.is_alone {
+            // No arithmetic hides the wait, so each line is asked for only a little ahead.
+            let bytes = e.b.ty(e.view(load.tensor)).element().bytes();
+            let here = self.at_depth(column, at).lane(0).locate(&load.index[0]);
+            for line in (0..UNROLL * self.tiling.width).step_by(LINE_BYTES / bytes) {
+                let view =
+                    e.advance(e.view(load.tensor), &(&here + line + AHEAD_BYTES / bytes), &[]);
+                e.b.push(Inst::Prefetch(view), &[]);
+            }
+            return;
+        }
         let rows = &self.workgroup.rows.start - &band.start + first;
         let all_tiles = band.count.ceil_div(self.tiling.rows);
         let per_trip = UNROLL * self.tiling.width;

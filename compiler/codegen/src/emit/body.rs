@@ -9,26 +9,69 @@ use super::{Emitter, Point};
 impl Emitter {
     /// The results of `body` at `point`.
     pub fn evaluate(&mut self, body: &Body, point: &Point, arguments: &[Value]) -> Vec<Value> {
-        let mut data: Vec<Value> = Vec::with_capacity(body.nodes.len());
+        self.evaluate_together(body, &[(point.clone(), arguments.to_vec())]).remove(0)
+    }
+
+    /// The results of `body` at each point, given its arguments there. The points, which number a
+    /// power of two, go through it in step, and through a polynomial as one long vector. Their
+    /// chains of instructions then overlap, where each alone would wait for its own results.
+    pub fn evaluate_together(
+        &mut self,
+        body: &Body,
+        points: &[(Point, Vec<Value>)],
+    ) -> Vec<Vec<Value>> {
+        let mut data: Vec<Vec<Value>> = vec![Vec::with_capacity(body.nodes.len()); points.len()];
         for (node, ty) in body.nodes.values() {
-            let value = match node {
-                Node::Literal(literal) => numeric::literal(&mut self.b, *literal),
-                Node::Argument(position) => arguments[*position],
-                Node::Index(size) => self.size_with(&point.locate(size), &data),
-                Node::Load(load) => self.load(load, *ty, point, &data),
-                Node::Apply(op, operands) => {
-                    let from = body.ty(operands[operands.len() - 1]);
-                    let operands: Vec<_> = operands.iter().map(|x| data[x.index()]).collect();
-                    numeric::apply(&mut self.b, *op, &operands, from, *ty)
+            if let Node::Apply(op, operands) = node
+                && let ([x], [_, _, ..]) = (&operands[..], points)
+                && op.is_transcendental()
+                && let lanes @ 2.. = self.b.ty(data[0][x.index()]).lanes()
+                && data.iter().all(|data| self.b.ty(data[x.index()]).lanes() == lanes)
+            {
+                let joined =
+                    self.join(&data.iter().map(|data| data[x.index()]).collect::<Vec<_>>());
+                let joined = numeric::apply(&mut self.b, *op, &[joined], *ty, *ty);
+                for (n, data) in data.iter_mut().enumerate() {
+                    data.push(self.b.shuffle(
+                        joined,
+                        joined,
+                        (n * lanes..(n + 1) * lanes).collect(),
+                    ));
                 }
-                Node::Require { value, condition, message } => {
-                    self.require(data[condition.index()], message, point);
-                    data[value.index()]
-                }
-            };
-            data.push(value);
+                continue;
+            }
+            for ((point, arguments), data) in points.iter().zip(&mut data) {
+                let value = match node {
+                    Node::Literal(literal) => numeric::literal(&mut self.b, *literal),
+                    Node::Argument(position) => arguments[*position],
+                    Node::Index(size) => self.size_with(&point.locate(size), data),
+                    Node::Load(load) => self.load(load, *ty, point, data),
+                    Node::Apply(op, operands) => {
+                        let from = body.ty(operands[operands.len() - 1]);
+                        let operands: Vec<_> = operands.iter().map(|x| data[x.index()]).collect();
+                        numeric::apply(&mut self.b, *op, &operands, from, *ty)
+                    }
+                    Node::Require { value, condition, message } => {
+                        self.require(data[condition.index()], message, point);
+                        data[value.index()]
+                    }
+                };
+                data.push(value);
+            }
         }
-        body.results.iter().map(|result| data[result.index()]).collect()
+        data.iter()
+            .map(|data| body.results.iter().map(|result| data[result.index()]).collect())
+            .collect()
+    }
+
+    /// Equal vectors, which number a power of two, end to end.
+    fn join(&mut self, vectors: &[Value]) -> Value {
+        if let [vector] = vectors {
+            return *vector;
+        }
+        let (first, second) = vectors.split_at(vectors.len() / 2);
+        let (first, second) = (self.join(first), self.join(second));
+        self.b.shuffle(first, second, (0..2 * self.b.ty(first).lanes()).collect())
     }
 
     /// The accumulators that `reduction` starts from.

@@ -6,7 +6,7 @@ use eyrie_kernel::Value;
 use super::{chains_for, finish, lanes_for, over_axes, window};
 use crate::distribute::Span;
 use crate::emit::{Emitter, Point};
-use crate::plan::Nest;
+use crate::plan::{Jam, Nest};
 
 /// A window is written out, not looped over, as far as that takes at most this many instructions.
 const LARGEST_UNROLLED: i64 = 200;
@@ -15,8 +15,10 @@ const LARGEST_UNROLLED: i64 = 200;
 pub fn emit(e: &mut Emitter, nest: &Nest, rows: &[Point], span: &Span, lanes: usize) {
     let (axis, all) = (nest.head.parallel.len() - 1, nest.head.extents().len());
     let is_plain_loop = written_out(&nest.head, rows.len()) == all && !nest.head.reduced.is_empty();
-    let shape =
-        (lanes_for(&span.count, lanes), if is_plain_loop { chains_for(rows.len()) } else { 1 });
+    let shape = (
+        lanes_for(&span.count, lanes),
+        if is_plain_loop { chains_for(rows.len()) } else { nest.interleaving.div_ceil(rows.len()) },
+    );
     let run = |e: &mut Emitter, head: &Structured| {
         e.fold_vectors((&rows[0], axis, span), shape, Vec::new(), &mut |e, vectors, none| {
             let points =
@@ -74,9 +76,8 @@ pub fn compute(e: &mut Emitter, nest: &Nest, head: &Structured, points: &[Point]
         Some(_) => reduce(e, head, points),
         None => read_transposed(e, nest, points),
     };
-    e.sharing_loads(|e| {
-        points.iter().zip(values).for_each(|(point, values)| finish(e, nest, point, &values))
-    });
+    let points: Vec<_> = points.iter().cloned().zip(values).collect();
+    e.sharing_loads(|e| finish(e, nest, &points));
 }
 
 fn reduce(e: &mut Emitter, head: &Structured, points: &[Point]) -> Vec<Vec<Value>> {
@@ -100,8 +101,11 @@ fn reduce(e: &mut Emitter, head: &Structured, points: &[Point]) -> Vec<Vec<Value
 /// What the head of a map yields at `points`: the loads that run along the axis of its jam.
 fn read_transposed(e: &mut Emitter, nest: &Nest, points: &[Point]) -> Vec<Vec<Value>> {
     let (body, lanes) = (&nest.head.body, points[0].lanes);
-    let is_square = points.len().is_multiple_of(lanes) && points[0].active.is_none();
-    let Some(jam) = nest.jam.filter(|_| is_square && !body.results.is_empty()) else {
+    let has_all_rows = |jam: &Jam| {
+        points.len() == jam.factor && points[0].position[jam.axis] != points[1].position[jam.axis]
+    };
+    let is_full = points[0].active.is_none() && !body.results.is_empty();
+    let Some(jam) = nest.jam.filter(|jam| is_full && has_all_rows(jam)) else {
         return points.iter().map(|point| e.evaluate(body, point, &[])).collect();
     };
     let mut values = vec![Vec::new(); points.len()];

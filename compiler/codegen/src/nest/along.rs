@@ -48,6 +48,6 @@ pub fn emit(e: &mut Emitter, nest: &Nest, rows: &[Point], lanes: usize) {
         }
         let reduced =
             e.across_lanes(chains.remove(0), |e, low, high| e.merge(reduction, low, high));
-        finish(e, nest, row, &reduced);
+        finish(e, nest, &[(row.clone(), reduced)]);
     }
 }

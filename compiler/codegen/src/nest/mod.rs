@@ -96,14 +96,19 @@ pub fn start_of(nest: &Nest, row: &Row) -> Point {
     Point::scalar(position)
 }
 
-/// Runs the epilogue on the values that the head gave at `point`, and stores its results.
-pub fn finish(e: &mut Emitter, nest: &Nest, point: &Point, reduced: &[Value]) {
-    let results = e.evaluate(&nest.epilogue, point, reduced);
-    for (((tensor, offset), value), &scalar) in
-        nest.stores.iter().zip(results).zip(&nest.epilogue.results)
-    {
-        let stored = numeric::narrow(&mut e.b, value, nest.epilogue.ty(scalar));
-        e.store(e.view(*tensor), &point.locate(offset), point, stored);
+/// Runs the epilogue on the values that the head gave at each point, and stores its results.
+pub fn finish(e: &mut Emitter, nest: &Nest, mut points: &[(Point, Vec<Value>)]) {
+    while let Some(count) = points.len().min(nest.interleaving).checked_ilog2() {
+        let (group, rest) = points.split_at(1 << count);
+        for ((point, _), results) in group.iter().zip(e.evaluate_together(&nest.epilogue, group)) {
+            for (((tensor, offset), value), &scalar) in
+                nest.stores.iter().zip(results).zip(&nest.epilogue.results)
+            {
+                let stored = numeric::narrow(&mut e.b, value, nest.epilogue.ty(scalar));
+                e.store(e.view(*tensor), &point.locate(offset), point, stored);
+            }
+        }
+        points = rest;
     }
 }
 

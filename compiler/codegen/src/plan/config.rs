@@ -20,6 +20,8 @@ const FEWEST_BAND_ROWS: usize = 200;
 const WIDEST_TRANSPOSED: i64 = 64;
 /// So many rows already make reading the right operands of a chain cheap.
 const MOST_CHAINED_ROWS: usize = 48;
+/// With fewer, they cannot come from the shared cache fast enough.
+const FEWEST_CHAINED_ROWS: usize = 12;
 
 /// The tile of a workgroup. Its size has no bearing on the results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -103,7 +105,10 @@ impl Config {
         let step = (1..).find(|n| tilings.iter().all(|tiling| n % tiling.rows == 0)).unwrap_or(1);
         let fitting = target.cache_bytes / 3 / row_bytes.max(1);
         let all_rows = Size::product(&plan.shared).estimate() as usize;
-        let rows = fitting.min(all_rows / WORKGROUPS as usize).min(MOST_CHAINED_ROWS);
+        let rows = fitting
+            .max(FEWEST_CHAINED_ROWS)
+            .min(all_rows / WORKGROUPS as usize)
+            .min(MOST_CHAINED_ROWS);
         Self { rows: rows.max(1).next_multiple_of(step), columns: None, band: None }
     }
 }

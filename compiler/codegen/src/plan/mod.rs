@@ -46,6 +46,8 @@ pub struct Nest {
     /// Where each result of the epilogue goes: a tensor, and an offset in it.
     pub stores: Vec<(Value, Size)>,
     pub strategy: Strategy,
+    /// How many vectors go through the epilogue in step.
+    pub interleaving: usize,
     /// If it is on a shared axis, it is the plan's.
     pub jam: Option<Jam>,
 }
@@ -77,7 +79,11 @@ impl Plan {
             .iter()
             .map(|stage| {
                 let tiled = Tiling::of(&stage.head, values, target);
-                match tiled.filter(|_| alone || fixed + 1 == stage.head.parallel.len()) {
+                let takes_rows = |tiling: &Tiling| {
+                    let columns = stage.head.parallel.len() - 1;
+                    fixed <= columns && (fixed..columns).all(|axis| tiling.batch.contains(&axis))
+                };
+                match tiled.filter(|tiling| alone || takes_rows(tiling)) {
                     Some(mut tiling) => {
                         tiling.rows = scripted.register_rows.unwrap_or(tiling.rows);
                         Strategy::Tiled(tiling)
@@ -115,7 +121,7 @@ impl Plan {
             (strategy, own)
         });
         let methods = methods.collect();
-        let (nests, slots) = storage::assign(&stages, methods, shared, outputs, values);
+        let (nests, slots) = storage::assign(&stages, methods, shared, outputs, values, target);
         let (mut shared, outputs) = (parallel[..shared].to_vec(), outputs.to_vec());
         if let Some(Jam { axis, factor }) = jam {
             shared[axis] = shared[axis].ceil_div(factor);

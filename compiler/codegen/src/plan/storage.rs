@@ -5,6 +5,7 @@ use eyrie_graph::size::{axes, linearize};
 use eyrie_graph::{ElementType, Node, Size, Symbol, Value, Values};
 
 use super::{Jam, Nest, Strategy};
+use crate::Target;
 
 /// Rows in scratch start at multiples of this many elements, so that vectors do not straddle lines.
 const ROW_ALIGNMENT: usize = 16;
@@ -27,6 +28,7 @@ pub fn assign(
     shared: usize,
     outputs: &[Value],
     values: &Values,
+    target: &Target,
 ) -> (Vec<Nest>, Vec<Slot>) {
     let mut slots: Vec<Slot> = Vec::new();
     for (writer, stage) in stages.iter().enumerate() {
@@ -80,6 +82,7 @@ pub fn assign(
             epilogue: stage.epilogue.pruned(&scalars),
             stores,
             strategy,
+            interleaving: target.interleaving(&stage.epilogue),
             jam,
         };
         for (node, _) in nest.head.body.nodes.values_mut().chain(nest.epilogue.nodes.values_mut()) {

@@ -4,6 +4,7 @@
 mod checks;
 mod fusion;
 mod harness;
+mod memory;
 mod quantised;
 mod rewrites;
 mod scripts;

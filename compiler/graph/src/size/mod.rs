@@ -129,13 +129,23 @@ impl Atom {
     fn typical(&self) -> i64 {
         const TYPICAL_SIZE: i64 = 128;
         match self {
-            Atom::Symbol(symbol) => TYPICAL_SIZE.min(symbol.max).max(symbol.min),
+            Atom::Symbol(symbol) => {
+                // A model that needs 400 samples for one frame is given many frames.
+                TYPICAL_SIZE.max(symbol.min.saturating_mul(32)).min(symbol.max)
+            }
             _ => 0,
         }
     }
 }
 
 impl Size {
+    /// An estimate of how many positions `axes` have, for judging whether workers have enough to
+    /// do. A leading axis that is just a symbol is taken for a batch, which is most often 1.
+    pub fn cautious_count(axes: &[Size]) -> i64 {
+        let is_batch = |axis: &Size| matches!(axis.as_atom(), Some(Atom::Symbol(_)));
+        Size::product(&axes[usize::from(axes.first().is_some_and(is_batch))..]).estimate()
+    }
+
     pub const ZERO: Size = Size { terms: None, constant: 0 };
     pub const ONE: Size = Size { terms: None, constant: 1 };
 

@@ -48,6 +48,10 @@ pub fn convolve(b: &mut Builder, n: &Node, x: Value, weights: Value) -> Result<V
     b.equate(&input[1], &(&filter[1] * groups), "the input's channels must match the weights")?;
     let (width, depth) = (per_group(b, &filter[0], groups)?, b.resolve(&filter[1]));
     let window = Window::new(b, n, &b.shape(x)[2..], &kernel)?;
+    // Exporters' own arithmetic on these sizes agrees with ours only where a window fits.
+    for count in window.output.iter().filter(|count| count.as_const().is_none()) {
+        b.check_nonnegative(&(count - 1), "the padded input is too small for the window")?;
+    }
     let zero = Literal::zero(b.element(x));
     let reduced = [std::slice::from_ref(&depth), &kernel].concat();
     grouped(b, [&input[0], &width], groups, &window.output, |b, shape| {
