@@ -1,11 +1,11 @@
 //! Emits a kernel: finds the workgroup's tile, and runs each nest over it.
 
-use eyrie_graph::{Launch, Size, Values};
+use eyrie_graph::{Launch, Size, Symbol, Values};
 use eyrie_kernel::Kernel;
 
 use crate::distribute::{Distributed, Span, banded};
 use crate::emit::Emitter;
-use crate::plan::Plan;
+use crate::plan::{Config, Plan};
 use crate::{Target, contraction, nest};
 
 /// The part of a dispatch that one workgroup computes.
@@ -54,33 +54,12 @@ pub fn emit(plan: &Plan, values: &Values, target: &Target) -> (Kernel, Launch) {
     plan.inputs.iter().for_each(|&input| e.bind(input, values[input].element, false));
     plan.outputs.iter().for_each(|&output| e.bind(output, values[output].element, true));
     for slot in &plan.slots {
-        let rows =
-            if slot.whole_tile { plan.config.rows } else { plan.jam.map_or(1, |jam| jam.factor) };
+        let jammed = plan.jam.map_or(1, |jam| jam.factor).into();
+        let rows = if slot.whole_tile { &plan.config.rows } else { &jammed };
         let view = e.scratch(slot.element, &(&slot.pitch * rows));
         slot.values.iter().for_each(|&value| e.place(value, view));
     }
-
-    let loops = distribute(plan);
-    let mut workgroups = [Size::ONE, Size::ONE, Size::ONE];
-    loops.iter().for_each(|record| workgroups[record.dimension] = record.workgroups());
-    let mut ids =
-        [0, 1, 2].map(|dimension| e.workgroup_id(dimension, workgroups[dimension].clone()));
-    let mut band = None;
-    if let Some(height) = plan.config.band.filter(|&height| !workgroups[0].is_at_most(height)) {
-        let (place, tiles) = banded([ids[0].clone(), ids[1].clone()], &workgroups, height);
-        (0..2).for_each(|n| ids[n] = e.name(&place[n], workgroups[n].clone()));
-        let [start, count] =
-            [tiles.start, tiles.count].map(|n| e.name(&n, &workgroups[0] + 1) * plan.config.rows);
-        band = Some(Span { count: count.at_most(&loops[0].extent - &start), start });
-    }
-    let [rows, columns, batch] = loops.each_ref().map(|record| record.span(&ids[record.dimension]));
-    let band = band.unwrap_or_else(|| match plan.columns() {
-        Some(_) => Span::whole(&loops[0].extent),
-        None => rows.clone(),
-    });
-    let columns = plan.columns().map(|_| columns);
-    let workgroup =
-        Workgroup { plan, target, batch: batch.start, rows, band, columns, inner: Vec::new() };
+    let (workgroup, workgroups) = locate(&mut e, plan, target);
 
     // Nests without a register tile share a loop over the rows, so a row stays in the nearest cache.
     for nests in plan.nests.chunk_by(|a, b| a.strategy.tiling().or(b.strategy.tiling()).is_none()) {
@@ -95,6 +74,34 @@ pub fn emit(plan: &Plan, values: &Values, target: &Target) -> (Kernel, Launch) {
     e.finish(plan.inputs.clone(), workgroups)
 }
 
+/// This workgroup's tile, and how many there are.
+fn locate<'a>(e: &mut Emitter, plan: &'a Plan, target: &'a Target) -> (Workgroup<'a>, [Size; 3]) {
+    let mut loops = distribute(plan);
+    let mut counts = [Size::ONE, Size::ONE, Size::ONE];
+    loops.iter().for_each(|record| counts[record.dimension] = record.workgroups());
+    let mut ids = [0, 1, 2].map(|dimension| e.workgroup_id(dimension, counts[dimension].clone()));
+
+    let Config { rows: height, step, band, .. } = &plan.config;
+    let steps = height.floor_div(*step);
+    let named = e.name(&steps, Symbol::LARGEST_SIZE.into()) * *step;
+    loops[0].tile = Some(named.clone());
+    let band = band.map(|rows| Size::from(rows).ceil_div(height).at_least(1));
+    let band = band.filter(|tiles| !counts[0].is_at_most(tiles)).map(|tiles| {
+        let (place, tiles) = banded([ids[0].clone(), ids[1].clone()], &counts, &tiles);
+        (0..2).for_each(|n| ids[n] = e.name(&place[n], counts[n].clone()));
+        let [start, count] =
+            [tiles.start, tiles.count].map(|n| e.name(&n, &counts[0] + 1) * &named);
+        Span { count: count.at_most(&loops[0].extent - &start), start }
+    });
+    let [rows, columns, batch] = loops.each_ref().map(|record| record.span(&ids[record.dimension]));
+    let band = band.unwrap_or_else(|| match plan.columns() {
+        Some(_) => Span::whole(&loops[0].extent),
+        None => rows.clone(),
+    });
+    let columns = plan.columns().map(|_| columns);
+    (Workgroup { plan, target, batch: batch.start, rows, band, columns, inner: Vec::new() }, counts)
+}
+
 /// The rows, the columns and the batch, as workgroup dimensions.
 ///
 /// A worker takes neighbouring workgroups, along the first dimension first. For a contraction
@@ -105,14 +112,14 @@ fn distribute(plan: &Plan) -> [Distributed; 3] {
     [
         Distributed {
             extent: plan.count(&plan.rows),
-            tile: Some(plan.config.rows),
+            tile: Some(plan.config.rows.clone()),
             dimension: usize::from(!rows_first),
         },
         Distributed {
             extent: columns,
-            tile: plan.config.columns,
+            tile: plan.config.columns.map(Size::from),
             dimension: usize::from(rows_first),
         },
-        Distributed { extent: plan.count(&plan.batch), tile: Some(1), dimension: 2 },
+        Distributed { extent: plan.count(&plan.batch), tile: Some(Size::ONE), dimension: 2 },
     ]
 }

@@ -22,6 +22,8 @@ const LONGEST_ROW: i64 = 1 << 15;
 const MANY_ROWS: i64 = 256;
 /// Weights of this size can be read again from the shared cache at little cost.
 const MOST_WEIGHT_BYTES: i64 = 5 << 18;
+/// A variable right operand that is larger than this both ways needs to be blocked for the cache.
+const WIDEST_HEAD: i64 = 512;
 const MOST_STAGES: usize = 16;
 
 pub fn fuse(regions: &mut Regions) {
@@ -118,7 +120,8 @@ fn keeps_its_tiles(regions: &Regions, stage: &Stage, shared: usize) -> bool {
         weights.map(|load| regions.values()[load.tensor].byte_count().estimate()).sum();
     let inner = shared..stage.head.parallel.len() - 1;
     if bytes == 0 {
-        return inner.start == inner.end;
+        let sides = [stage.head.parallel[inner.end].clone(), Size::product(&stage.head.reduced)];
+        return inner.start == inner.end && sides.iter().any(|side| side.estimate() <= WIDEST_HEAD);
     }
     !inner.is_empty()
         && inner.eq(contraction.batch)

@@ -38,11 +38,8 @@ pub fn config(plan: &Plan, nest: &Nest, share: usize) -> Config {
     let height = evenly(rows, HEIGHT, ROWS);
     let widest = (share / (height * depth)).clamp(NARROWEST_BLOCK, WIDEST_BLOCK);
     let width = evenly(plan.columns().map_or(1, estimate), widest, PANEL);
-    Config {
-        rows: evenly(rows, height.max(share / (width * depth)).min(WIDEST_BLOCK), ROWS),
-        columns: Some(width),
-        band: None,
-    }
+    let height = height.max(share / (width * depth)).min(WIDEST_BLOCK);
+    Config::fixed(evenly(rows, height, ROWS), Some(width))
 }
 
 /// The length, in whole `step`s, of the fewest equal pieces of about `most` that cover `count`.
@@ -195,7 +192,7 @@ impl Call<'_> {
     }
 
     fn most_rows(&self) -> Size {
-        self.workgroup.plan.config.rows.into()
+        self.workgroup.plan.config.rows.clone()
     }
 
     /// The axis of the columns.

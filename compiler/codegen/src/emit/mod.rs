@@ -149,6 +149,9 @@ impl Emitter {
 
     /// `size`, which is in `0..count`, as an axis: what follows need not see how it came about.
     pub fn name(&mut self, size: &Size, count: Size) -> Size {
+        if size.as_const().is_some() {
+            return size.clone();
+        }
         let value = self.size(size);
         self.counter(value, count)
     }

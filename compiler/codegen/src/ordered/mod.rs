@@ -68,8 +68,8 @@ fn distribute(batch: &Size, width: &Size, steps: i64) -> [Distributed; 2] {
     let strip = (strip < columns as usize).then_some(strip);
     let matrices = (affordable / columns).max(1) as usize;
     [
-        Distributed { extent: width.clone(), tile: strip, dimension: 0 },
-        Distributed { extent: batch.clone(), tile: Some(matrices), dimension: 1 },
+        Distributed { extent: width.clone(), tile: strip.map(Size::from), dimension: 0 },
+        Distributed { extent: batch.clone(), tile: Some(matrices.into()), dimension: 1 },
     ]
 }
 

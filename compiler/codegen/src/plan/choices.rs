@@ -32,7 +32,7 @@ impl Choices {
             tilings.first().map_or(plan.nests[0].lanes(target), |tiling| tiling.width);
         let has_registers = !tilings.iter().any(|tiling| target.calls_mmt4d(tiling.element));
         let chosen = Configuration {
-            rows: Some(plan.config.rows),
+            rows: Some(plan.config.rows.estimate() as usize),
             columns: plan.config.columns,
             register_rows: tilings.first().filter(|_| has_registers).map(|tiling| tiling.rows),
             workgroup_size: None,

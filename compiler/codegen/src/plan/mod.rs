@@ -129,7 +129,9 @@ impl Plan {
         let config = Config::default();
         let mut plan = Self { nests, shared, jam, batch, rows, inputs, outputs, slots, config };
         plan.config = Config::choose(&plan, work, target);
-        plan.config.rows = scripted.rows.unwrap_or(plan.config.rows);
+        if let Some(rows) = scripted.rows {
+            (plan.config.rows, plan.config.step) = (rows.into(), rows);
+        }
         plan.config.columns = scripted.columns.or(plan.config.columns);
         plan
     }
