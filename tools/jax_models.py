@@ -177,4 +177,10 @@ def training() -> Program:
     return Program(step, [state + batch], carried=len(state))
 
 
-PROGRAMS = {build.__name__: build for build in [transformer, cnn, rnn, sampling, training]}
+def build(name: str) -> Program:
+    """The program, with weights and inputs that do not depend on which were built before."""
+    RANDOM.bit_generator.state = np.random.default_rng(0).bit_generator.state
+    return PROGRAMS[name]()
+
+
+PROGRAMS = {make.__name__: make for make in [transformer, cnn, rnn, sampling, training]}

@@ -163,7 +163,7 @@ def main() -> None:
     if args.time and sys.platform == "linux":
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.threads])
     os.environ.update(JAX_PLATFORMS="cpu")
-    from jax_models import PROGRAMS
+    from jax_models import PROGRAMS, build
 
     if unknown := set(args.programs) - set(PROGRAMS):
         parser.error(f"no program is called {unknown.pop()}; there are {', '.join(PROGRAMS)}")
@@ -173,7 +173,7 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for name in args.programs or PROGRAMS:
             try:
-                print(f"{name:12} {examine(name, PROGRAMS[name](), folder, args)}", flush=True)
+                print(f"{name:12} {examine(name, build(name), folder, args)}", flush=True)
             except RuntimeError as failure:
                 print(f"{name:12} FAILS: {failure}", flush=True)
                 failed = True

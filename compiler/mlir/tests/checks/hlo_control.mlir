@@ -26,6 +26,9 @@ func.func @counted_loops() {
   %1:2 = call @powers(%zero, %six) : (tensor<i32>, tensor<i32>) -> (tensor<i32>, tensor<3xi32>)
   check.expect_eq_const %1#0, dense<6> : tensor<i32>
   check.expect_eq_const %1#1, dense<[2, 4, 64]> : tensor<3xi32>
+  %seven = stablehlo.constant dense<7> : tensor<i32>
+  %3:2 = call @powers(%zero, %seven) : (tensor<i32>, tensor<i32>) -> (tensor<i32>, tensor<3xi32>)
+  check.expect_eq_const %3#1, dense<[2, 4, 128]> : tensor<3xi32>
   %2:2 = call @powers(%six, %three) : (tensor<i32>, tensor<i32>) -> (tensor<i32>, tensor<3xi32>)
   check.expect_eq_const %2#0, dense<6> : tensor<i32>
   check.expect_eq_const %2#1, dense<0> : tensor<3xi32>

@@ -95,12 +95,38 @@ fn repeat(n: &mut Node) -> Result<Vec<Item>> {
         },
     };
     let (limit, enters) = (counter.as_ref().map(|c| c.trips.clone()), holds(n, &parts.initial)?);
+    let fixed = limit.as_ref().and_then(|limit| n.b.resolve(limit).as_usize());
+    if let Some(trips) = fixed.filter(|&trips| is_worth_unrolling(n, parts.body, trips)) {
+        return (0..trips).try_fold(parts.initial.clone(), |old, trip| {
+            let new = n.run(body, old)?;
+            whole(n, carried(&new), &(trip + 1).into())
+        });
+    }
     let last = n.repeat(limit.clone(), enters, &carried(&parts.initial), |n, trip, old| {
         let old = whole(n, old, trip)?;
         let new = n.run(body, old)?;
         Ok((carried(&new), holds(n, &new)?))
     })?;
     whole(n, last, &limit.unwrap_or_default().at_least(0))
+}
+
+/// Whether there are few trips, of a few operations with no regions, which can then all fuse.
+/// JAX's random numbers are made so.
+fn is_worth_unrolling(n: &Node, body: &Block, trips: usize) -> bool {
+    const MOST_TRIPS: usize = 5;
+    const MOST_OPERATIONS: usize = 128;
+    let (mut pending, mut count) = (Vec::from_iter(&body.operations), 0);
+    while let Some(op) = pending.pop() {
+        count += 1;
+        if count > MOST_OPERATIONS || !op.regions.is_empty() {
+            return false;
+        }
+        let callee = op.attribute("callee").or(op.attribute("decomposition"));
+        let callee = callee.and_then(|name| n.program.symbol(name.as_str()?));
+        let blocks = callee.iter().flat_map(|callee| &callee.regions).flat_map(|body| &body.blocks);
+        pending.extend(blocks.flat_map(|block| &block.operations));
+    }
+    trips <= MOST_TRIPS
 }
 
 fn yielded(block: &Block) -> &[ValueId] {

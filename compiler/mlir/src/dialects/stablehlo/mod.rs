@@ -18,6 +18,7 @@ mod reduce;
 mod shape;
 mod slice;
 mod structure;
+mod unpool;
 mod window;
 
 pub const FAMILIES: super::Families = &[
@@ -36,4 +37,5 @@ pub const FAMILIES: super::Families = &[
     shape::ENTRIES,
     slice::ENTRIES,
     structure::ENTRIES,
+    unpool::ENTRIES,
 ];

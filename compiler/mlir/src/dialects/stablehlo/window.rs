@@ -129,3 +129,22 @@ impl Window {
         sizes.iter().enumerate().map(slide).collect()
     }
 }
+
+/// How many positions a window takes on each axis.
+pub fn counts(slides: &[Slide]) -> Vec<Size> {
+    slides.iter().map(|slide| slide.count.clone()).collect()
+}
+
+/// The element at `taps` of the window at `index`.
+pub fn load_tap(
+    e: &mut BodyBuilder,
+    tensor: Value,
+    slides: &[Slide],
+    [index, taps]: [&[Size]; 2],
+    fill: Scalar,
+) -> Scalar {
+    let axes = slides.iter().zip(index).zip(taps);
+    let (paddings, position): (Vec<_>, Vec<_>) =
+        axes.map(|((slide, at), tap)| (slide.padding.clone(), slide.reach(at, tap))).unzip();
+    load_padded(e, tensor, &paddings, &position, fill)
+}
