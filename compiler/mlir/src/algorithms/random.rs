@@ -60,7 +60,8 @@ fn philox(e: &mut BodyBuilder, key: Scalar, counter: [Scalar; 2]) -> [Scalar; 4]
     x
 }
 
-/// A vector of 64-bit words, or of their halves: the key, and then the counter.
+/// A vector of 64-bit words: the key, and then the counter. IREE also takes two words as four
+/// halves, the key's low one first but the counter's high one.
 struct State {
     vector: Value,
     /// How many elements make a word: 1 or 2.
@@ -70,8 +71,8 @@ struct State {
 
 impl State {
     fn word(&self, e: &mut BodyBuilder, n: usize) -> Scalar {
-        let [low, high] = [0, self.pieces - 1].map(|piece| {
-            let piece = e.load(self.vector, &[(n * self.pieces + piece).into()]);
+        let [low, high] = [0, 1].map(|half| {
+            let piece = e.load(self.vector, &[(n * self.pieces + (half + n) % self.pieces).into()]);
             as_unsigned(e, piece)
         });
         if self.pieces == 1 { low } else { join(e, [low, high]) }
@@ -89,7 +90,8 @@ impl State {
         let ty = b.element(self.vector);
         b.map(&b.shape(self.vector), |e, index| {
             let (word, piece) = index[0].div_mod(&self.pieces.into());
-            let [word, shift] = [word, piece * 32].map(|size| e.index(size));
+            let half = (piece + &word).modulo(self.pieces);
+            let [word, shift] = [word, half * 32].map(|size| e.index(size));
             let (key, [low, high]) = (self.word(e, 0), self.counter(e, steps));
             let shift = e.cast(shift, U64);
             let whole = formula!(e, select(eq(word, 0.0), key, select(eq(word, 1.0), low, high)));
@@ -110,7 +112,7 @@ pub fn generate(
     let (length, element) = (b.ty(vector).static_shape(), b.element(vector));
     let (pieces, words) = match (element.bits(), length.as_deref()) {
         (64, Some(&[words @ (2 | 3)])) if element.is_integer() => (1, words),
-        (32, Some(&[halves @ (4 | 6)])) if element.is_integer() => (2, halves / 2),
+        (32, Some(&[4])) if element.is_integer() => (2, 2),
         _ => return Err(b.error("the state must be two or three words of 64 bits")),
     };
     let Some(bits) = integer_type(ty.bits(), false) else {
