@@ -91,7 +91,7 @@ def arguments(random: np.random.Generator, dtype: str, count: int) -> Array:
 
     def part() -> Array:
         digits = np.log10(np.finfo(dtype).max) - 1
-        sizes = [3.0, 3.0, 30.0, 10 ** random.uniform(-digits, digits, count)]
+        sizes: list[Any] = [3.0, 3.0, 30.0, 10 ** random.uniform(-digits, digits, count)]
         drawn = [size * random.standard_normal(count) for size in sizes]
         near = 1 + 10 ** random.uniform(-7, 0, count) * random.standard_normal(count)
         return random.permutation(np.concatenate([*drawn, near]))

@@ -13,6 +13,8 @@ macro_rules! files {
 }
 
 files! {
+    chlo elementwise functions matrices random tosa tosa_older
+
     calls
 
     constants

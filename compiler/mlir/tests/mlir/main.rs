@@ -5,5 +5,6 @@ mod damaged;
 mod errors;
 mod exported;
 mod harness;
+mod numerical;
 mod ports;
 mod rules;
