@@ -119,6 +119,11 @@ fn keeps_its_tiles(regions: &Regions, stage: &Stage, shared: usize) -> bool {
     let bytes: i64 =
         weights.map(|load| regions.values()[load.tensor].byte_count().estimate()).sum();
     let inner = shared..stage.head.parallel.len() - 1;
+    // A single row reads its whole right operand, which a few workers alone cannot do at full speed.
+    let is_shared_by_few = Size::cautious_count(&stage.head.parallel[..shared]) < MANY_ROWS;
+    if contraction.rows.is_empty() && is_shared_by_few && stage.work() >= SMALL_WORK {
+        return false;
+    }
     if bytes == 0 {
         let sides = [stage.head.parallel[inner.end].clone(), Size::product(&stage.head.reduced)];
         return inner.start == inner.end && sides.iter().any(|side| side.estimate() <= WIDEST_HEAD);
