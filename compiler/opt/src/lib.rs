@@ -19,6 +19,7 @@ mod simplify;
 mod single_row;
 mod split;
 mod stacking;
+mod unmerge;
 mod views;
 mod winograd;
 
@@ -45,6 +46,7 @@ pub struct Tuning<'a> {
 pub fn optimize(function: &mut Function, tuning: &Tuning) {
     stacking::stack_rows(function);
     simplify::simplify(function, Through::Views);
+    unmerge::unmerge_axes(function);
     integer::use_integers(function);
     if let Some(step_cost) = tuning.step_cost {
         winograd::use_winograd(function, step_cost);

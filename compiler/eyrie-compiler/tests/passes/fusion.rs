@@ -74,3 +74,22 @@ fn many_long_rows_are_never_stored_together() {
     );
     assert_eq!(dispatches(&model.compile_to(Phase::Flow, &Options::default()).unwrap()).len(), 1);
 }
+
+#[test]
+fn attention_with_its_batch_and_heads_merged_is_one_dispatch_too() {
+    let flow = flow(
+        "function main(q = %0: f32[2, n, 3, 8], v = %1: f32[6, n, 40]) {
+           %2: f32[2, 3, n, 8] = map { %0[@0, @2, @1, @3] }
+           %3: f32[6, n, 8] = reshape %2
+           %4: f32[6, n, n] = reduce [8] { mul(%3[@0, @1, @3], %3[@0, @2, @3]) } by add
+           %5: f32[6*n, n] = reshape %4
+           %6: f32[6*n] = reduce [n] { %5[@0, @1] } by max
+           %7: f32[6*n, n] = map { exp(sub(%5[@0, @1], %6[@0])) }
+           %8: f32[6, n, n] = reshape %7
+           %9: f32[6, n, 40] = reduce [n] { mul(%8[@0, @1, @3], %1[@0, @3, @2]) } by add
+           return y = %9
+         }",
+        &[0, 1, 21],
+    );
+    assert_eq!(dispatches(&flow)[2], "stages [1, 1, 1, 1] sharing 3", "{flow}");
+}
