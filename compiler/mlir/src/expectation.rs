@@ -22,7 +22,7 @@ pub(crate) enum Rule {
     Near(f64),
     /// StableHLO's `expect_close`: this many units in the last place apart.
     Ulps { least: u64, most: u64 },
-    /// IREE's `expect_almost_eq`: equal, or within `absolute + relative * |expected|`.
+    /// IREE's `expect_almost_eq`: equal, both NaN, or within `absolute + relative * |expected|`.
     Within { absolute: f64, relative: f64 },
 }
 
@@ -59,7 +59,7 @@ impl Rule {
         let (ty, wanted) = (eyrie_graph::Type::of(found), eyrie_graph::Type::of(expected));
         if ty != wanted {
             return Ok(Some(format!("the value is {ty}, not {wanted}")));
-        } else if found == expected && self.accepts_the_same(found) {
+        } else if found == expected && self.accepts_the_same() {
             return Ok(None);
         }
         let mut b = Builder::new("");
@@ -86,13 +86,9 @@ impl Rule {
         }))
     }
 
-    /// Whether `tensor` passes for itself, which saves interpreting the rule.
-    fn accepts_the_same(self, tensor: &Tensor) -> bool {
-        match self {
-            Rule::Ulps { least, .. } => least == 0,
-            Rule::Within { .. } => !tensor.literals().any(|x| x.to_f64().is_nan()),
-            _ => true,
-        }
+    /// Whether a tensor passes for itself, which saves interpreting the rule.
+    fn accepts_the_same(self) -> bool {
+        !matches!(self, Rule::Ulps { least: 1.., .. })
     }
 
     /// Whether `x` passes for the expected `y`.
@@ -128,7 +124,7 @@ impl Rule {
                 let tolerance = e.fma(relative, magnitude, absolute);
                 let near = e.le(distance, tolerance);
                 let near = e.and(near, finite);
-                e.or(equal, near)
+                e.or(same, near)
             }
             Rule::Ulps { least, most } => {
                 let [least, most, none, all] = [least, most, 0, u64::MAX]

@@ -23,6 +23,10 @@ pub fn lower(n: &mut Node, options: &Options, labels: &mut Vec<String>) -> Resul
     taken.clear();
     for (position, result) in results.into_iter().enumerate() {
         let given = names::result_name(function, position);
+        let declared = &function_type(n, function)?.results[position];
+        if matches!(declared, Type::Scalar(_) | Type::Index) {
+            n.b.mark_output(Role::Scalar);
+        }
         output(n, &unique(given, format!("result{position}"), &mut taken), result)?;
     }
     Ok(())

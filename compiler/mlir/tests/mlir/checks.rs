@@ -26,6 +26,8 @@ files! {
     hlo_reductions
     globals
 
+    arith jumps linalg linalg_ext tensor
+
     quantized
 }
 

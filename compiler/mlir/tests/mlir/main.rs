@@ -5,6 +5,7 @@ mod damaged;
 mod errors;
 mod exported;
 mod harness;
+mod linalg;
 mod numerical;
 mod ports;
 mod rules;

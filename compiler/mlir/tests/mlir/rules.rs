@@ -82,7 +82,8 @@ fn almost_equal_follows_each_suite() {
         ("100.9", "100.0", "f64", true),
         ("101.1", "100.0", "f64", false),
         ("1.0", INFINITY, "f32", false),
-        (NAN, NAN, "f32", false),
+        (NAN, NAN, "f32", true),
+        (NAN, "1.0", "f32", false),
     ];
     judge("check.expect_almost_eq(%x, %y, rtol 1.0e-2) : T", &cases);
 }

@@ -1,7 +1,5 @@
 //! Attention, as the stages that fusion brings together again.
 
-use std::f64::consts::{LN_2, LOG2_E};
-
 use eyrie_graph::build::accumulator;
 use eyrie_graph::formula;
 use eyrie_mlir_text::AffineMap;
@@ -32,6 +30,8 @@ struct Attention {
     space: Space,
     /// What is computed in.
     ty: ElementType,
+    /// What IREE raises to a score's power: 2, unless `use_exp2` is false.
+    base: f64,
     /// The position of the first output among the operands.
     out: usize,
     /// The loops of that output, those over the queries, and those over the keys.
@@ -59,15 +59,17 @@ impl Attention {
             "each of the output's axes must be a loop",
         )?;
         let has = |k: usize, number: &usize| space.operands[k].loops.contains(&Some(*number));
-        let rows = Vec::from_iter(
-            result.iter().copied().filter(|number| has(QUERY, number) || has(KEY, number)),
-        );
+        let is_row = |number: &usize| (0..out).any(|k| k != VALUE && has(k, number));
+        let rows = Vec::from_iter(result.iter().copied().filter(is_row));
+
         let all = 0..space.extents.len();
         let keys =
             Vec::from_iter(all.filter(|number| has(VALUE, number) && !result.contains(number)));
         let (ty, scores) = (accumulator(n.result_element(0)?), [&rows[..], &keys].concat());
         n.ensure(ty.is_float(), "the output must be floats")?;
-        Ok(Self { space, ty, out, result, rows, keys, scores })
+        let is_binary = outputs == 1 || n.get_or("decomposition_config/use_exp2", true)?;
+        let base = if is_binary { 2.0 } else { std::f64::consts::E };
+        Ok(Self { space, ty, base, out, result, rows, keys, scores })
     }
 
     /// The tensor over the loops `kept` that `element` gives, reduced over the loops `reduced`.
@@ -97,6 +99,17 @@ impl Attention {
         p.real_of(&element).map(|x| p.cast(x, self.ty))
     }
 
+    /// What the region makes of `score`. It takes and gives an exponent of the [base](Self::base).
+    fn adjusted(&self, p: &mut Point, score: Scalar) -> Result<Scalar> {
+        let argument = p.only_block(p.region(0)?)?.arguments.first();
+        let declared = argument.map_or(Ok(self.ty), |&score| p.storage(p.type_of(score)))?;
+        let exponent = formula!(p, mul(score, { self.base.ln().recip() }));
+        let before = p.cast(exponent, declared);
+        let after = yielded(p, &[before.into()])?;
+        let exponent = p.cast(after, self.ty);
+        Ok(if after == before { score } else { formula!(p, mul(exponent, { self.base.ln() })) })
+    }
+
     /// `region(query · key × scale) + mask`. An integer mask adds −∞ where it is false.
     fn scores(&self, n: &mut Node) -> Result<Stage<'_>> {
         let is_depth =
@@ -109,12 +122,8 @@ impl Attention {
             })?;
         self.stage(n, &self.scores, None, |p, at| {
             let (product, scale) = (products.at(p, at), self.operand(p, SCALE, at)?);
-            let argument = p.only_block(p.region(0)?)?.arguments.first();
-            let declared = argument.map_or(Ok(self.ty), |&score| p.storage(p.type_of(score)))?;
             let score = p.mul(product, scale);
-            let score = p.cast(score, declared);
-            let score = yielded(p, &[score.into()])?;
-            let score = p.cast(score, self.ty);
+            let score = self.adjusted(p, score)?;
             if self.out == MASK {
                 return Ok(score);
             }
@@ -164,11 +173,10 @@ fn attention(n: &mut Node) -> Result<Array> {
 }
 
 /// Takes more keys into a weighted sum, a greatest score and a sum of weights. The greatest score
-/// is an exponent of 2, unless `use_exp2` is false.
+/// is an exponent of the [base](Attention::base).
 fn online_attention(n: &mut Node) -> Result<Vec<Item>> {
     let a = Attention::of(n, 3)?;
-    let is_binary = n.get_or("decomposition_config/use_exp2", true)?;
-    let [to_natural, from_natural] = if is_binary { [LN_2, LOG2_E] } else { [1.0, 1.0] };
+    let (to_natural, from_natural) = (a.base.ln(), a.base.ln().recip());
     let old_greatest = |p: &mut Point, at: &[Size]| {
         let old = a.operand(p, a.out + 1, at)?;
         Ok(formula!(p, mul(old, to_natural)))

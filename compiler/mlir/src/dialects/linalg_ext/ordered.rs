@@ -15,7 +15,7 @@ use crate::prelude::*;
 pub const ENTRIES: &[Entry] = &[
     Entry::general("iree_linalg_ext.scan", WITH_REGION, scan),
     Entry::general("iree_linalg_ext.sort", WITH_REGION, sort),
-    Entry::general("iree_linalg_ext.topk", WITH_REGION, top_k_with_outputs),
+    Entry::general("iree_linalg_ext.topk", WITH_REGION, top_k),
     Entry::general("iree_linalg_ext.topk_v2", WITH_REGION, top_k),
     Entry::general("iree_linalg_ext.arg_compare", WITH_REGION, arg_compare),
 ];
@@ -117,35 +117,21 @@ fn candidates(n: &mut Node) -> Result<(Vec<Value>, Vec<Value>, usize)> {
     Ok(([values].into_iter().chain(indices).collect(), outs, axis))
 }
 
-/// As many of the first of each of `sorted` as fit in `out`.
-fn leading(n: &mut Node, sorted: &[Value], out: Value, axis: usize) -> Result<Vec<Item>> {
-    let (count, length) = (n.b.shape(out)[axis].clone(), n.b.shape(sorted[0])[axis].clone());
-    n.b.check(&count, Relation::AtMost, &length, "the output cannot be longer than the input")?;
-    sorted
-        .iter()
-        .map(|&all| Ok(n.b.slice_axis(all, axis, Stride::run(0, &count))?.into()))
-        .collect()
-}
-
+/// What the outputs hold competes too. Of two equal values, the lower index wins.
 fn top_k(n: &mut Node) -> Result<Vec<Item>> {
     let (inputs, outs, axis) = candidates(n)?;
     let precedes = region_over_pairs(n, &[0], &[ElementType::Bool])?;
-    let sorted = n.b.sort(&inputs, axis, |e, a, b| apply(e, &precedes, &[a[0], b[0]])[0])?;
-    leading(n, &sorted, outs[0], axis)
-}
-
-/// What the outputs hold competes too. Of two equal values, the lower index wins.
-fn top_k_with_outputs(n: &mut Node) -> Result<Vec<Item>> {
-    let (inputs, outs, axis) = candidates(n)?;
-    n.ensure(outs.len() == 2, "expected two results")?;
-    let precedes = region_over_pairs(n, &[0], &[ElementType::Bool])?;
-    let all = [n.b.concat(&[outs[0], inputs[0]], axis)?, n.b.concat(&[outs[1], inputs[1]], axis)?];
+    let all = outs.iter().zip(inputs).map(|(&out, input)| n.b.concat(&[out, input], axis));
+    let all = all.collect::<Result<Vec<_>>>()?;
     let sorted = n.b.sort(&all, axis, |e, a, b| {
-        let [first, second] =
-            [[a[0], b[0]], [b[0], a[0]]].map(|pair| apply(e, &precedes, &pair)[0]);
-        formula!(e, select(eq(first, second), lt({ a[1] }, { b[1] }), first))
+        let [first, second] = [[a[0], b[0]], [b[0], a[0]]].map(|x| apply(e, &precedes, &x)[0]);
+        match (a, b) {
+            (&[_, i], &[_, j]) => formula!(e, select(eq(first, second), lt(i, j), first)),
+            _ => first,
+        }
     })?;
-    leading(n, &sorted, outs[0], axis)
+    let best = Stride::run(0, &n.b.shape(outs[0])[axis]);
+    sorted.into_iter().map(|all| Ok(n.b.slice_axis(all, axis, best.clone())?.into())).collect()
 }
 
 /// Each element in turn replaces the best so far, if the region prefers it.
