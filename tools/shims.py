@@ -39,6 +39,12 @@ func.func @scalars(%a: i32, %b: f32, %c: tensor<f32>) -> (i32, f32, tensor<f32>)
 func.func @bytes(%a: tensor<?x?x?xi8>) -> tensor<?x?x?xi8> {
   return %a : tensor<?x?x?xi8>
 }
+func.func @complex(%a: tensor<2xf32>) -> tensor<2xcomplex<f32>> {
+  %empty = tensor.empty() : tensor<2xcomplex<f32>>
+  %0 = linalg.map { complex.create } ins(%a, %a : tensor<2xf32>, tensor<2xf32>)
+      outs(%empty : tensor<2xcomplex<f32>>)
+  return %0 : tensor<2xcomplex<f32>>
+}
 func.func @halves() -> tensor<2xf16> {
   %0 = arith.constant dense<[1.1, -65504.0]> : tensor<2xf16>
   return %0 : tensor<2xf16>
@@ -61,12 +67,13 @@ PRODUCT = "iree-run-module --flagfile=flags"
 LINES = [
     "iree-compile m.mlir --iree-hal-target-backends=llvm-cpu --iree-llvmcpu-target-cpu=host"
     " --iree-opt-level=O2 -o m.vmfb",
-    "iree-compile - --iree-hal-target-device=local --iree-hal-local-target-device-backends=vmvx"
-    " --iree-input-type=auto <m.mlir | iree-run-module --module=- --function=halves",
+    "iree-compile - --iree-hal-target-device=local --iree-llvmcpu-target-cpu=host"
+    " --iree-hal-local-target-device-backends=llvm-cpu --iree-input-type=auto"
+    " <m.mlir | iree-run-module --module=- --function=halves",
     "iree-compile absent.mlir --iree-hal-target-backends=vmvx",
     f"{RUN} {MAIN}",
     f"{RUN} {MAIN} --device=local-sync --output_max_element_count=4",
-    f"{RUN} {MAIN} --device=local-task --task_topology_group_count=2 --output=- --output= --output=-",
+    f"{RUN} {MAIN} --task_topology_group_count=2 --output=- --output= --output=-",
     f"{RUN} {MAIN} --output=@y.npy --output=+y.npy --output=",
     f"{RUN} --function=main --input=@y.npy --input=+y.npy",
     f"{RUN} {MAIN} --output=@y.bin --output= --output= && od -An -tx1 y.bin",
@@ -77,6 +84,7 @@ LINES = [
     f"{RUN} --function=bytes --input=2x2x3xi8=-100 --output_max_element_count=4",
     f"{RUN} --function=bytes --input=2x0x3xi8=",
     f"{RUN} --function=bytes --input=1x2x600xi8=1",
+    f"{RUN} --function=complex --input=2xf32=1,-2",
     f"{RUN} --function=absent",
     f"{RUN} --function=halves --no_such_flag",
     PRODUCT,

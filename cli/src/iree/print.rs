@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use eyrie_types::{Literal, Tensor};
+use eyrie_types::Tensor;
 
 use crate::values::text::TensorType;
 
@@ -24,12 +24,16 @@ pub fn general(x: f64) -> String {
     }
 }
 
-pub fn element(literal: Literal) -> String {
-    match literal.ty() {
-        ty if ty.is_float() => general(literal.to_f64()),
-        // IREE shows the byte of a type that is narrower than one.
-        ty if ty.bits() < 8 => format!("{:02X}", literal.bits() as u8),
-        _ => literal.to_int().to_string(),
+/// The element at `position`. IREE shows the bytes of a complex one, and of a narrow one.
+pub fn element(tensor: &Tensor, position: usize) -> String {
+    let ty = tensor.element_type();
+    match tensor.literal(position).filter(|_| ty.bits() >= 8 && !ty.is_complex()) {
+        Some(literal) if ty.is_float() => general(literal.to_f64()),
+        Some(literal) => literal.to_int().to_string(),
+        None => {
+            let bytes = &tensor.bytes()[position * ty.bytes()..][..ty.bytes()];
+            bytes.iter().map(|byte| format!("{byte:02X}")).collect()
+        }
     }
 }
 
@@ -49,8 +53,8 @@ impl View<'_> {
             });
         }
         let shown = most.saturating_sub(block * size).min(size);
-        let row = (0..shown).filter_map(|n| tensor.literal(block * size + n));
-        f.write_str(&Vec::from_iter(row.map(element)).join(" "))?;
+        let row = (0..shown).map(|n| element(tensor, block * size + n));
+        f.write_str(&Vec::from_iter(row).join(" "))?;
         f.write_str(if shown < size { "..." } else { "" })
     }
 }

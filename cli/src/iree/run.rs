@@ -37,7 +37,9 @@ pub fn execute(mut arguments: Arguments) -> Result<()> {
     for (n, result) in results.iter().enumerate().filter(|(n, _)| !has_outputs || call.prints(*n)) {
         let label = if has_outputs { String::new() } else { format!("result[{n}]: ") };
         for tensor in tensors(result) {
-            print(format_args!("{label}hal.buffer_view\n{}", View(tensor, most)))?;
+            let is_bare = callee.signature().outputs()[n].is_bare_scalar();
+            let kind = if is_bare { "" } else { "hal.buffer_view\n" };
+            print(format_args!("{label}{kind}{}", View(tensor, most)))?;
         }
     }
     Ok(())
@@ -67,8 +69,9 @@ fn difference(actual: &Tensor, expected: &Tensor, tolerance: &Tolerance) -> Opti
     let (found, wanted) = (TensorType::of(actual), TensorType::of(expected));
     let how = if found == wanted {
         let mut pairs = actual.literals().zip(expected.literals()).enumerate();
-        let (n, (a, e)) = pairs.find(|&(_, (a, e))| !tolerance.accepts(a, e))?;
-        let (a, e) = (element(a), element(e));
+        let (part, _) = pairs.find(|&(_, (a, e))| !tolerance.accepts(a, e))?;
+        let n = if found.element.is_complex() { part / 2 } else { part };
+        let (a, e) = (element(actual, n), element(expected, n));
         format!("element at index {n} ({a}) does not match the expected ({e})")
     } else {
         format!("metadata is {found}; expected that the view matches {wanted}")

@@ -83,6 +83,29 @@ fn a_warning_follows_the_error_and_a_missing_target_is_refused() {
 }
 
 #[test]
+fn a_compiled_modules_checks_run_as_tests() {
+    let sandbox = sandbox();
+    let test = |name: &str, expected: i32| {
+        format!(
+            "func.func @{name}() {{
+               %0 = util.unfoldable_constant dense<3> : tensor<2xi32>
+               %1 = arith.muli %0, %0 : tensor<2xi32>
+               check.expect_eq_const(%1, dense<{expected}> : tensor<2xi32>) : tensor<2xi32>
+               return
+             }}"
+        )
+    };
+    sandbox.write("checks.mlir", test("good", 9) + &test("bad", 6));
+    shim(&sandbox, "iree-compile checks.mlir -o checks.vmfb").assert().success();
+    let check = |flags| shim(&sandbox, &format!("iree-check-module --module=checks.vmfb {flags}"));
+    let both = check("").assert().code(1).stdout(contains("[       OK ] module.good"));
+    both.stdout(contains("checks.mlir:9")).stdout(contains("[  FAILED  ] module.bad\n"));
+    check("--gtest_filter=*good").assert().success().stdout(contains("[  PASSED  ] 1 test."));
+    check("--expect_failure").assert().success();
+    check("--gtest_filter=none").assert().code(2);
+}
+
+#[test]
 fn a_benchmark_reports_each_repetition_and_their_statistics() {
     let flags = "--benchmark_repetitions=2 --benchmark_min_time=5x --benchmark_format=json";
     let line = format!("{} {flags}", RUN.replace("run", "benchmark"));
