@@ -45,7 +45,7 @@ FUNCTIONS = [
     Function("stablehlo.exponential_minus_one", mp.expm1, None),
     Function("stablehlo.log", mp.log, np.log),
     Function("stablehlo.log_plus_one", mp.log1p, None),
-    Function("stablehlo.logistic", lambda x: 1 / (1 + mp.exp(-x)), None),
+    Function("stablehlo.logistic", lambda x: 1 / (1 + mp.exp(-x)) if x.real > -87 else None, None),
     Function("stablehlo.sqrt", mp.sqrt, np.sqrt),
     Function("stablehlo.rsqrt", lambda x: 1 / mp.sqrt(x), None),
     Function("stablehlo.cbrt", lambda x: mp.sign(x) * mp.cbrt(abs(x)), np.cbrt, False),

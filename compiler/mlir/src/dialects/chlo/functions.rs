@@ -12,8 +12,7 @@ const fn plain(name: &'static str, formula: Formula) -> Entry {
 }
 
 pub const ENTRIES: &[Entry] = &[
-    Entry::general("chlo.constant", CONSTANT, |n| Ok(vec![n.constant(&n.get("value")?)?]))
-        .in_body(|p| Ok(vec![p.constant(&p.get("value")?)?])),
+    Entry::constant("chlo.constant"),
     plain("chlo.constant_like", |p| p.constant(&p.get("value")?)),
     plain("chlo.asin", operation::asin),
     plain("chlo.acos", operation::acos),
@@ -41,8 +40,6 @@ pub const ENTRIES: &[Entry] = &[
     plain("chlo.is_pos_inf", |p| is_end(p, f64::INFINITY)),
     plain("chlo.is_neg_inf", |p| is_end(p, f64::NEG_INFINITY)),
 ];
-
-const CONSTANT: Syntax = Format("<attrs> $:value <result:value>");
 
 fn square(p: &mut Point) -> Result<Element> {
     match p.operands()? {
