@@ -252,8 +252,15 @@ RULINGS = [
     Ruling(
         "LogSoftmax",
         Oracle.RUNTIME,
-        lambda c: c.x.type == F64 and (c.x.array == np.inf).any(),
-        "For f64, ONNX Runtime also gives -inf in a row that holds infinity.",
+        lambda c: c.x.type == F64 and (c.has_nan or (c.x.array == np.inf).any()),
+        "For f64, ONNX Runtime also gives -inf in a row that holds infinity, and numbers in one "
+        "that holds NaN.",
+    ),
+    Ruling(
+        "ConvInteger",
+        Oracle.REFERENCE,
+        lambda c: c.x.rank != 4 and len(c.inputs) > 3 and c.inputs[3].rank,
+        "The reference broadcasts a zero point for each channel as if there were two spatial axes.",
     ),
     Ruling(
         "QLinearConv",

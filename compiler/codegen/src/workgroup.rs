@@ -54,21 +54,29 @@ pub fn emit(plan: &Plan, values: &Values, target: &Target) -> (Kernel, Launch) {
     plan.inputs.iter().for_each(|&input| e.bind(input, values[input].element, false));
     plan.outputs.iter().for_each(|&output| e.bind(output, values[output].element, true));
     for slot in &plan.slots {
-        let jammed = plan.jam.map_or(1, |jam| jam.factor).into();
-        let rows = if slot.whole_tile { &plan.config.rows } else { &jammed };
+        let rows = if slot.whole_tile { plan.config.rows.clone() } else { plan.group.into() };
         let view = e.scratch(slot.element, &(&slot.pitch * rows));
         slot.values.iter().for_each(|&value| e.place(value, view));
     }
     let (workgroup, workgroups) = locate(&mut e, plan, target);
 
-    // Nests without a register tile share a loop over the rows, so a row stays in the nearest cache.
+    // Nests without a register tile share a loop over the rows, so that these stay in the nearest cache.
     for nests in plan.nests.chunk_by(|a, b| a.strategy.tiling().or(b.strategy.tiling()).is_none()) {
         match nests[0].strategy.tiling() {
             Some(tiling) => contraction::emit(&mut e, &workgroup, &nests[0], tiling),
-            None => e.for_each(&workgroup.rows.count, |e, number| {
-                let row = workgroup.row(number);
-                nests.iter().for_each(|nest| nest::emit(e, &workgroup, nest, &row));
-            }),
+            None => {
+                // The nests themselves go through the rows of a jam.
+                let (all, group) =
+                    (Span::whole(&workgroup.rows.count), plan.jam.map_or(plan.group, |_| 1));
+                e.for_each(&all.count.ceil_div(group), |e, number| {
+                    let Span { start, count } = all.piece(&number, group);
+                    for nest in nests {
+                        e.for_each(&count, |e, row| {
+                            nest::emit(e, &workgroup, nest, &workgroup.row(&start + row))
+                        });
+                    }
+                });
+            }
         }
     }
     e.finish(plan.inputs.clone(), workgroups)

@@ -116,7 +116,9 @@ fn pack(
 /// `body`; or if that only loads what a cheap map computes, such as scaled keys, the map's body.
 fn through_cheap_map(rewriter: &Rewriter, body: Body) -> Body {
     const MOST_INSTRUCTIONS: usize = 2;
-    let load = body.load(body.results[0]).filter(|load| load.guard.is_none());
+    let is_free = |tensor| rewriter.producer(tensor).is_some_and(|op| op.source.pin().is_none());
+    let load =
+        body.load(body.results[0]).filter(|load| load.guard.is_none() && is_free(load.tensor));
     let is_cheap =
         |map: &&Body| map.cost() <= MOST_INSTRUCTIONS && !body.sizes().any(Size::uses_data);
     let Some((load, map)) =

@@ -20,6 +20,9 @@ use crate::workgroup::Workgroup;
 
 /// An epilogue of more instructions than this needs the registers that the sums are in.
 const LARGEST_INLINE_EPILOGUE: usize = 10;
+/// A shallower tile ends before a line could arrive.
+const SHALLOWEST_PREFETCHED: i64 = 64;
+const LINE_BYTES: usize = 64;
 /// The cache also holds the next block, and the rows that pass through.
 const BLOCKS_IN_CACHE: usize = 5;
 
@@ -186,7 +189,7 @@ impl Tiles<'_> {
         let width = self.tiling.width;
         let (panels, rest) = columns.count.div_mod(&width.into());
         e.for_each(&panels, |e, panel| {
-            let sums = self.multiplier.tile(e, &first, count, &(&columns.start + panel * width));
+            let sums = self.tile(e, &first, count, &(&columns.start + panel * width));
             let sums: Vec<_> = sums.into_iter().map(|(point, sum)| (point, vec![sum])).collect();
             finish(e, self.nest, &sums);
         });
@@ -199,13 +202,43 @@ impl Tiles<'_> {
         }
     }
 
+    /// The sums of one register tile. The lines that its epilogue will read and write are fetched
+    /// while it is multiplied.
+    fn tile(
+        &self,
+        e: &mut Emitter,
+        first: &Size,
+        count: usize,
+        column: &Size,
+    ) -> Vec<(Point, Value)> {
+        let plan = self.workgroup.plan;
+        let loads = self.nest.epilogue.loads().map(|load| (load.tensor, load.index[0].clone()));
+        let is_worth_it = |(tensor, offset): &(_, Size)| {
+            (plan.inputs.contains(tensor) || plan.outputs.contains(tensor))
+                && offset.stride(self.axis()) == Some(Size::ONE)
+                && plan.rows.iter().any(|&axis| offset.uses_axis(axis))
+                && !offset.uses_data()
+                && count == self.tiling.rows
+                && Size::product(&self.nest.head.reduced).estimate() >= SHALLOWEST_PREFETCHED
+        };
+        for (tensor, offset) in loads.chain(self.nest.stores.iter().cloned()).filter(is_worth_it) {
+            let line = LINE_BYTES / e.b.ty(e.view(tensor)).element().bytes();
+            for row in 0..count {
+                let start = start_of(self.nest, &self.workgroup.row(first + row))
+                    .with(self.axis(), column.clone());
+                (0..self.tiling.width)
+                    .step_by(line)
+                    .for_each(|n| e.prefetch(tensor, &(start.locate(&offset) + n)));
+            }
+        }
+        self.multiplier.tile(e, first, count, column)
+    }
+
     /// Leaves the sums of `count` rows from `first` on in the staging area.
     fn stage(&self, e: &mut Emitter, first: &Size, count: usize, columns: &Span) {
         let width = self.tiling.width;
         e.for_each(&columns.count.ceil_div(width), |e, panel| {
-            for (point, sum) in
-                self.multiplier.tile(e, first, count, &(&columns.start + panel * width))
-            {
+            for (point, sum) in self.tile(e, first, count, &(&columns.start + panel * width)) {
                 e.store(self.staging, &self.staged_at(&point, first, columns), &point, sum);
             }
         });

@@ -2,9 +2,9 @@
 
 use eyrie_graph::size::linearize;
 use eyrie_graph::{Body, Literal, Load, Node, ScalarOp, Size};
-use eyrie_kernel::{Access, Inst, Value};
+use eyrie_kernel::{Access, Value};
 
-use super::Tiling;
+use super::{LINE_BYTES, Tiling};
 use crate::distribute::Span;
 use crate::emit::{Emitter, Point};
 use crate::nest::{over_axes, start_of, window};
@@ -13,7 +13,6 @@ use crate::workgroup::Workgroup;
 
 /// Steps of the depth in each trip of the inner loop.
 const UNROLL: usize = 4;
-const LINE_BYTES: usize = 64;
 /// How far ahead a single row fetches its weights.
 const AHEAD_BYTES: usize = 1 << 10;
 /// Innermost axes with no more steps than this are written out whole.
@@ -269,9 +268,7 @@ impl<'a> Multiplier<'a> {
             let bytes = e.b.ty(e.view(load.tensor)).element().bytes();
             let here = self.at_depth(column, at).lane(0).locate(&load.index[0]);
             for line in (0..UNROLL * self.tiling.width).step_by(LINE_BYTES / bytes) {
-                let view =
-                    e.advance(e.view(load.tensor), &(&here + line + AHEAD_BYTES / bytes), &[]);
-                e.b.push(Inst::Prefetch(view), &[]);
+                e.prefetch(load.tensor, &(&here + line + AHEAD_BYTES / bytes));
             }
             return;
         }
@@ -283,8 +280,7 @@ impl<'a> Multiplier<'a> {
         let trip = rows.floor_div(self.tiling.rows).at_most(per_trip - 1) * trips
             + self.depth(at).floor_div(self.unroll());
         let offset = column.lane(0).locate(&load.index[0]) + next_block + trip * pace;
-        let view = e.advance(e.view(load.tensor), &offset, &[]);
-        e.b.push(Inst::Prefetch(view), &[]);
+        e.prefetch(load.tensor, &offset);
     }
 }
 

@@ -30,6 +30,12 @@ impl Emitter {
         self.tensors[&tensor].view
     }
 
+    /// Asks for the line at `offset` in `tensor`, which need not exist.
+    pub fn prefetch(&mut self, tensor: eyrie_graph::Value, offset: &Size) {
+        let view = self.advance(self.view(tensor), offset, &[]);
+        self.b.push(Inst::Prefetch(view), &[]);
+    }
+
     /// Stores `value` at `offset` from `view`, which is contiguous from lane to lane.
     pub fn store(&mut self, view: Value, offset: &Size, point: &Point, value: Value) {
         let access = self.contiguous(view, offset, point);

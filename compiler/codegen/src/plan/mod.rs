@@ -17,6 +17,10 @@ pub use storage::Slot;
 use crate::Target;
 use crate::contraction::Tiling;
 
+/// A few rows of this length fit in the nearest cache together.
+const SHORT_ROW: i64 = 1024;
+const OVERLAPPED_ROWS: usize = 3;
+
 /// How a dispatch is computed.
 ///
 /// The leading axes that its nests share are batch axes, which a contraction's right operand
@@ -27,6 +31,8 @@ pub struct Plan {
     /// The extents of the shared axes. On that of the jam, each position stands for several.
     pub shared: Vec<Size>,
     pub jam: Option<Jam>,
+    /// How many rows a nest without a register tile computes before the next nest starts on them.
+    pub group: usize,
     pub batch: Vec<usize>,
     pub rows: Vec<usize>,
     pub inputs: Vec<Value>,
@@ -121,13 +127,19 @@ impl Plan {
             (strategy, own)
         });
         let methods = methods.collect();
-        let (nests, slots) = storage::assign(&stages, methods, shared, outputs, values, target);
+        // A short row mostly waits for its own reductions, which the next rows' work can fill.
+        let is_short = |stage: &Stage| stage.row_length(shared).estimate() <= SHORT_ROW;
+        let overlaps = !alone && stages.iter().all(is_short);
+        let group = jam.map_or(if overlaps { OVERLAPPED_ROWS } else { 1 }, |jam: Jam| jam.factor);
+        let (nests, slots) =
+            storage::assign(&stages, methods, (shared, group), outputs, values, target);
         let (mut shared, outputs) = (parallel[..shared].to_vec(), outputs.to_vec());
         if let Some(Jam { axis, factor }) = jam {
             shared[axis] = shared[axis].ceil_div(factor);
         }
         let config = Config::default();
-        let mut plan = Self { nests, shared, jam, batch, rows, inputs, outputs, slots, config };
+        let mut plan =
+            Self { nests, shared, jam, group, batch, rows, inputs, outputs, slots, config };
         plan.config = Config::choose(&plan, work, target);
         if let Some(rows) = scripted.rows {
             (plan.config.rows, plan.config.step) = (rows.into(), rows);

@@ -15,7 +15,7 @@ pub struct Slot {
     pub element: ElementType,
     /// The elements from one row to the next.
     pub pitch: Size,
-    /// Whether it holds every row of the tile. Otherwise it holds one row, or those of one jam.
+    /// Whether it holds every row of the tile. Otherwise it holds one [group](super::Plan::group).
     pub whole_tile: bool,
     pub values: Vec<Value>,
     last_reader: usize,
@@ -25,7 +25,7 @@ pub struct Slot {
 pub fn assign(
     stages: &[Stage],
     methods: Vec<(Strategy, Option<Jam>)>,
-    shared: usize,
+    (shared, group): (usize, usize),
     outputs: &[Value],
     values: &Values,
     target: &Target,
@@ -60,13 +60,12 @@ pub fn assign(
         }
     }
 
-    let is_jammed = methods.iter().any(|(_, jam)| jam.is_some_and(|jam| jam.axis < shared));
     let nest = |(stage, (strategy, jam)): (&Stage, (Strategy, Option<Jam>))| {
         let row = Size::axis(stage.head.extents().len(), Symbol::LARGEST_SIZE.into());
         let in_slot = |value: Value, offset: &Size| {
             let slot = slots.iter().find(|slot| slot.values.contains(&value))?;
             let writer = stages.iter().find(|stage| stage.results.contains(&value))?;
-            let start = if slot.whole_tile || is_jammed { &row * &slot.pitch } else { Size::ZERO };
+            let start = if slot.whole_tile { row.clone() } else { row.modulo(group) } * &slot.pitch;
             Some(start + writer.offset_in_row(offset, shared))
         };
         let own = linearize(&axes(&stage.head.parallel), &stage.head.parallel);

@@ -2,7 +2,7 @@
 
 use std::f64::consts::LOG2_E;
 
-use super::coefficients::{ERFC_LOG2, EXP, EXP_WIDE, EXP2_M1, EXPM1, LN_2};
+use super::coefficients::{ERFC_LOG2, EXP, EXP2_M1, EXPM1, LN_2};
 use super::sum_with_error;
 use crate::term::Term;
 
@@ -12,7 +12,7 @@ pub(super) fn exp(x: Term) -> Term {
     let x = clamp_to_range(x);
     let (n, scale) = nearest_power(x, x.number(LOG2_E / 2.0), 0);
     let r = minus_ln2_times(x, n, 2.0);
-    EXP_WIDE.at(r).fma(r, 1.0) * scale * scale
+    EXP.at(r).fma(r, 1.0) * scale * scale
 }
 
 /// exp(x + tail). Only the last addition rounds by much, so a result that a float holds is exact.
@@ -26,15 +26,6 @@ pub(super) fn exp_of_sum<'a>(x: Term<'a>, tail: Term<'a>) -> Term<'a> {
     let (half, first) = nearest_power(n, x.number(0.5), 0);
     let (_, second) = nearest_power(n - half, x.number(1.0), 0);
     (linear + tail.fma(linear + rest, rest)) * first * second
-}
-
-/// exp(x) = (exp(r) / 2^k) * 2^(n + k), where k keeps the second factor from being subnormal.
-pub(crate) fn exp_of_nonpositive(x: Term) -> Term {
-    let (lowest, k) = x.by_width((-110.0, 40), (-760.0, 80));
-    let x = x.max(lowest);
-    let (n, scale) = nearest_power(x, x.number(LOG2_E), k);
-    let r = minus_ln2_times(x, n, 1.0);
-    EXP.scaled_at(r, 0.5f64.powi(k)).fma(r, 0.5f64.powi(k)) * scale
 }
 
 /// expm1(x) = 2 * (h * expm1(r) + h - 1/2), where h = 2^(n - 1) is finite whenever the result is.

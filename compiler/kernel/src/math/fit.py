@@ -81,16 +81,15 @@ with mp.workprec(1400):
 print("\n/// The bits of 2/π after the point.")
 print(f"pub(super) const TWO_OVER_PI: [u64; 20] = [{', '.join(words)}];")
 
-for name, reach, terms in ("EXP", 0.3467, (5, 11)), ("EXP_WIDE", 0.6933, (7, 14)):
-    polynomial(
-        name,
-        f"(exp(r) - 1) / r, for |r| < {reach}.",
-        lambda r: mp.expm1(r) / r,
-        lambda r: abs(r) / mp.exp(r),
-        -reach,
-        reach,
-        terms,
-    )
+polynomial(
+    "EXP",
+    "(exp(r) - 1) / r, for |r| < 0.6933.",
+    lambda r: mp.expm1(r) / r,
+    lambda r: abs(r) / mp.exp(r),
+    -0.6933,
+    0.6933,
+    (7, 14),
+)
 polynomial(
     "EXPM1",
     "(exp(r) - 1 - r) / r², for |r| < 0.3467.",

@@ -11,7 +11,6 @@ mod trigonometric;
 
 use eyrie_graph::ScalarOp;
 
-pub(crate) use self::exponential::exp_of_nonpositive;
 use crate::term::Term;
 
 /// Applies an operation to values of a kernel's own types, expanding it if a kernel lacks it.
@@ -42,14 +41,10 @@ struct Polynomial {
 }
 
 impl Polynomial {
+    /// By Horner's rule.
     fn at<'a>(&self, x: Term<'a>) -> Term<'a> {
-        self.scaled_at(x, 1.0)
-    }
-
-    /// The value times a power of two, which costs nothing. By Horner's rule.
-    fn scaled_at<'a>(&self, x: Term<'a>, scale: f64) -> Term<'a> {
         let coefficients = x.by_width(self.single, self.double).iter().rev();
-        let terms = coefficients.map(|coefficient| x.number(coefficient * scale));
+        let terms = coefficients.map(|&coefficient| x.number(coefficient));
         terms.reduce(|sum, term| sum.fma(x, term)).expect("a polynomial has a term")
     }
 }

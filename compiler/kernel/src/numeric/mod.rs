@@ -73,12 +73,6 @@ pub fn apply(
     b.splat(result, lanes)
 }
 
-/// `exp(x)` of an `f32` or `f64` that is at most 0 (or NaN), as in a softmax. Knowing that it cannot
-/// overflow saves a quarter of the instructions.
-pub fn exp_of_nonpositive(b: &mut Builder, x: Value) -> Value {
-    build(b, &[x], |x| math::exp_of_nonpositive(x[0]))
-}
-
 fn from_storage(x: Term, ty: ElementType) -> Term {
     match ty {
         ElementType::Bool => x.ne(0),

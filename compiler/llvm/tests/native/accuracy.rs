@@ -58,30 +58,16 @@ fn check_bounds(count: u64) {
     assert_eq!(failures, []);
 }
 
-fn check_exp_of_nonpositive(count: u64) {
-    for ty in [F32, F64] {
-        let map = Map::new(&[ty], ty, 4, |b, x| numeric::exp_of_nonpositive(b, x[0]));
-        let numbers = (0..count).map(|index| -argument(ty, index).to_f64().abs());
-        let numbers = numbers.chain([0.0, f64::NEG_INFINITY, f64::NAN]);
-        let (error, at) =
-            worst(Exp, &map, &Vec::from_iter(numbers.map(|x| vec![Literal::from_f64(ty, x)])));
-        println!("exp_of_nonpositive {ty}: {error} ULP at {at:?}");
-        assert!(error <= bound(Exp, ty));
-    }
-}
-
 #[test]
 #[ignore = "needs libLLVM"]
 fn functions_keep_their_bounds() {
     check_bounds(10_000);
-    check_exp_of_nonpositive(10_000);
 }
 
 #[test]
 #[ignore = "takes a minute or two"]
 fn functions_keep_their_bounds_on_many_more_arguments() {
     check_bounds(500_000);
-    check_exp_of_nonpositive(500_000);
 }
 
 /// Near a multiple of π/2, a short reduction leaves only noise.

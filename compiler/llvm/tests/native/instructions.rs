@@ -113,8 +113,7 @@ fn min_and_max_take_one_instruction_with_a_literal_and_else_three() {
 #[ignore = "needs libLLVM"]
 fn the_hot_functions_stay_short() {
     let length = |op: ScalarOp| arithmetic(&Map::of(op, &[F32], F32, 8));
-    let softmax = Map::new(&[F32], F32, 8, |b, x| numeric::exp_of_nonpositive(b, x[0]));
-    assert_eq!([arithmetic(&softmax), length(Exp), length(Tanh), length(Erf)], [12, 16, 24, 23]);
+    assert_eq!([length(Exp), length(Tanh), length(Erf)], [16, 24, 23]);
 }
 
 #[test]
