@@ -98,3 +98,20 @@ func.func @scatter_with_a_batch() {
   check.expect_eq_const %0, dense<[[1, 23, 4], [8, 0, 5]]> : tensor<2x3xi32>
   return
 }
+
+// -----
+
+func.func @scatter_with_the_batch_last() {
+  %x = stablehlo.constant dense<0> : tensor<3x2xi32>
+  %starts = stablehlo.constant dense<[2, 0]> : tensor<2xi32>
+  %updates = stablehlo.constant dense<[5, 6]> : tensor<2xi32>
+  %0 = "stablehlo.scatter"(%x, %starts, %updates) <{
+    scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [0], input_batching_dims = [1],
+      scatter_indices_batching_dims = [0], scatter_dims_to_operand_dims = [0], index_vector_dim = 1>
+  }> ({
+  ^bb0(%old: tensor<i32>, %new: tensor<i32>):
+    stablehlo.return %new : tensor<i32>
+  }) : (tensor<3x2xi32>, tensor<2xi32>, tensor<2xi32>) -> tensor<3x2xi32>
+  check.expect_eq_const %0, dense<[[0, 6], [0, 0], [5, 0]]> : tensor<3x2xi32>
+  return
+}

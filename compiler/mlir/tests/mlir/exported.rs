@@ -36,10 +36,18 @@ fn a_shape_assertion_is_checked_at_the_call() {
       stablehlo.custom_call @shape_assertion(%0, %m) {error_message = "{0} is short"} : (tensor<i1>, tensor<i32>) -> ()
       %1 = stablehlo.compare EQ, %m, %n : (tensor<i32>, tensor<i32>) -> tensor<i1>
       stablehlo.custom_call @shape_assertion(%1) {error_message = "one length"} : (tensor<i1>) -> ()
+      %three = stablehlo.constant dense<3> : tensor<i32>
+      %2 = stablehlo.compare NE, %m, %three : (tensor<i32>, tensor<i32>) -> tensor<i1>
+      stablehlo.custom_call @shape_assertion(%2, %m) {error_message = "{0} is not three"} : (tensor<i1>, tensor<i32>) -> ()
       return %y : tensor<?xi32>
     }"#;
     assert_eq!(call(text, &[&[1, 2], &[3, 4]]), Ok(vector(&[3, 4])));
-    for (inputs, words) in [([&[1][..], &[2]], "at least 2"), ([&[1, 2], &[3]], "one length")] {
+    let wrong: [([&[i32]; 2], _); 3] = [
+        ([&[1], &[2]], "at least 2"),
+        ([&[1, 2], &[3]], "must be arg0_0"),
+        ([&[1, 2, 3], &[4, 5, 6]], "arg0_0 is not three"),
+    ];
+    for (inputs, words) in wrong {
         let error = call(text, &inputs).unwrap_err();
         assert!(error.contains(words), "{error}");
     }

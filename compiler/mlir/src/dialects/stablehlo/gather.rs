@@ -182,8 +182,10 @@ fn scatter(n: &mut Node) -> Result<Vec<Item>> {
         axis.follows.filter(|&follows| axis.coordinate.is_none() && shape[follows] == *size)
     };
     let spanning = Vec::from_iter(boxes.axes.iter().zip(&whole).map(spanning));
-    let last = spanning.iter().rposition(Option::is_none).map_or(0, |axis| axis + 1);
-    let first = spanning[..last].iter().position(Option::is_none).unwrap_or(0);
+    // A row has one start, so a batching axis cannot be part of it.
+    let is_in_row = |axis: usize| spanning[axis].is_some() && boxes.axes[axis].is_spanned;
+    let last = (0..whole.len()).rfind(|&axis| !is_in_row(axis)).map_or(0, |axis| axis + 1);
+    let first = spanning[..last].iter().position(Option::is_none).unwrap_or(last);
     let [batch, row] = [&spanning[..first], &spanning[last..]]
         .map(|axes| Vec::from_iter(axes.iter().flatten().copied()));
     let between = others(shape.len(), &[&batch[..], &row].concat());
