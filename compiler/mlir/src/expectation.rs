@@ -54,12 +54,25 @@ impl Expectation {
     }
 }
 
+/// The one element of a tensor that has several, all the same.
+fn repeated_element(tensor: &Tensor) -> Option<Tensor> {
+    let (ty, bytes) = (tensor.element_type(), &tensor.bytes()[..]);
+    let repeats = tensor.len() > 1 && bytes[ty.bytes()..] == bytes[..bytes.len() - ty.bytes()];
+    Tensor::from_literals(ty, &[], [tensor.literal(0).filter(|_| repeats)?]).ok()
+}
+
 impl Rule {
     fn difference(self, found: &Tensor, expected: &Tensor, part: &str) -> Result<Option<String>> {
         let (ty, wanted) = (eyrie_graph::Type::of(found), eyrie_graph::Type::of(expected));
         if ty != wanted {
             return Ok(Some(format!("the value is {ty}, not {wanted}")));
         } else if found == expected && self.accepts_the_same() {
+            return Ok(None);
+        }
+        // Two large splats pass if their first elements do, which is far quicker to find out.
+        if let Some((x, y)) = repeated_element(found).zip(repeated_element(expected))
+            && self.difference(&x, &y, part)?.is_none()
+        {
             return Ok(None);
         }
         let mut b = Builder::new("");
