@@ -105,7 +105,7 @@ fn part_length(rewriter: &Rewriter, op: &Structured) -> Option<i64> {
     let steps = (PART / width).max(SHORTEST_PART);
     // An unknown length may be far more than its estimate.
     let whole = Size::product(&op.reduced);
-    let is_long = whole.estimate() >= steps && whole.upper_bound() >= 4 * steps;
+    let is_long = whole.estimate() >= steps && whole.upper_bound() >= 2 * steps;
     let length = (steps / Size::product(&op.reduced[1..]).estimate().max(1)).max(1);
     let divisor =
         (length / 2 + 1..=length).rfind(|&length| op.reduced[0].exact_div(length).is_some());

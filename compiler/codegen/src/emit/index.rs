@@ -1,10 +1,27 @@
 //! Index arithmetic, ordered so that what an inner loop does not change is computed outside it.
 
+use std::collections::BTreeMap;
+
 use cranelift_entity::EntityRef;
-use eyrie_graph::{Atom, ElementType, ScalarOp, Size};
+use eyrie_graph::{Atom, ElementType, ScalarOp, Size, Term};
 use eyrie_kernel::{Inst, Type, Value};
 
 use super::{Emitter, LANE};
+
+/// A coefficient with more terms than this is worked out by the host. LLVM's analysis of loops
+/// takes minutes over long polynomials.
+const MOST_TERMS: usize = 4;
+
+/// Whether `atom` is the same throughout a dispatch.
+fn is_fixed(atom: &Atom) -> bool {
+    !matches!(atom, Atom::Axis { .. } | Atom::Data { .. }) && !atom.operands().any(Size::varies)
+}
+
+/// `term` without the factors that vary.
+fn fixed_part(term: &Term) -> Size {
+    let fixed = term.factors().iter().filter(|atom| is_fixed(atom));
+    fixed.fold(term.coefficient().into(), |product: Size, atom| product * Size::from(atom.clone()))
+}
 
 impl Emitter {
     /// The value of a size that reads no data.
@@ -29,17 +46,39 @@ impl Emitter {
 
     /// The sum of the terms that belong to each loop, outermost first.
     fn parts(&mut self, size: &Size, data: &[Value]) -> Vec<Value> {
-        let terms = size.terms().iter().map(|term| {
-            let mut factors = vec![self.b.index(term.coefficient())];
-            factors.extend(term.factors().iter().map(|atom| self.atom(atom, data)));
-            factors.sort_by_key(|&factor| self.rank(factor));
-            self.combine(ScalarOp::Mul, factors)
-        });
-        let mut terms: Vec<_> = terms.collect();
+        let mut by_variables = BTreeMap::<Vec<&Atom>, Vec<&Term>>::new();
+        for term in size.terms() {
+            let variables = term.factors().iter().filter(|atom| !is_fixed(atom));
+            by_variables.entry(variables.collect()).or_default().push(term);
+        }
+        let mut terms = Vec::new();
+        for (variables, alike) in by_variables {
+            if alike.len() > MOST_TERMS {
+                let coefficient = self.constant(alike.into_iter().map(fixed_part).sum());
+                terms.push(self.product(coefficient, variables, data));
+                continue;
+            }
+            for term in alike {
+                let coefficient = self.b.index(term.coefficient());
+                terms.push(self.product(coefficient, term.factors(), data));
+            }
+        }
         terms.sort_by_key(|&term| self.rank(term));
         let groups: Vec<_> =
             terms.chunk_by(|&a, &b| self.rank(a) == self.rank(b)).map(<[_]>::to_vec).collect();
         groups.into_iter().map(|group| self.combine(ScalarOp::Add, group)).collect()
+    }
+
+    fn product<'a>(
+        &mut self,
+        coefficient: Value,
+        atoms: impl IntoIterator<Item = &'a Atom>,
+        data: &[Value],
+    ) -> Value {
+        let mut factors = vec![coefficient];
+        factors.extend(atoms.into_iter().map(|atom| self.atom(atom, data)));
+        factors.sort_by_key(|&factor| self.rank(factor));
+        self.combine(ScalarOp::Mul, factors)
     }
 
     /// Scalars come before vectors, and outer loops' values before inner ones'.
@@ -53,10 +92,8 @@ impl Emitter {
     }
 
     fn atom(&mut self, atom: &Atom, data: &[Value]) -> Value {
-        if !matches!(atom, Atom::Axis { .. } | Atom::Data { .. })
-            && !atom.operands().any(Size::varies)
-        {
-            return self.constant(atom);
+        if is_fixed(atom) {
+            return self.constant(atom.clone().into());
         }
         let mut binary = |op, a: &Size, b: &Size| {
             let operands = [self.size_with(a, data), self.size_with(b, data)];
@@ -65,7 +102,7 @@ impl Emitter {
         match atom {
             Atom::Min(a, b) => binary(ScalarOp::Min, a, b),
             Atom::Max(a, b) => binary(ScalarOp::Max, a, b),
-            Atom::Symbol(_) => self.constant(atom),
+            Atom::Symbol(_) => self.constant(atom.clone().into()),
             Atom::Axis { number: LANE, extent } => {
                 let lanes = extent.as_usize().expect("a vector's length is static");
                 self.b.pure(Inst::Iota, Type::Data(ElementType::I64, lanes))
@@ -85,12 +122,13 @@ impl Emitter {
         }
     }
 
-    /// An atom that is the same throughout the dispatch, and so is left to the host.
-    fn constant(&mut self, atom: &Atom) -> Value {
-        let position = self.constants.iter().position(|known| known == atom).unwrap_or_else(|| {
-            self.constants.push(atom.clone());
-            self.constants.len() - 1
-        });
+    /// A size that is the same throughout the dispatch, and so is left to the host.
+    fn constant(&mut self, size: Size) -> Value {
+        let position =
+            self.constants.iter().position(|known| *known == size).unwrap_or_else(|| {
+                self.constants.push(size);
+                self.constants.len() - 1
+            });
         self.b.pure(Inst::Constant(position), Type::INDEX)
     }
 

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 pub use control::Step;
-use eyrie_graph::{Atom, ElementType, Launch, Size};
+use eyrie_graph::{ElementType, Launch, Size};
 use eyrie_kernel::{Builder, Inst, Kernel, Type, Value, numeric};
 
 /// The number of the axis that runs along a vector. Loop counters take the rest.
@@ -81,7 +81,7 @@ pub struct Emitter {
     /// The value of each loop counter, from axis 1 on.
     counters: Vec<Value>,
     /// What the host passes, in order.
-    constants: Vec<Atom>,
+    constants: Vec<Size>,
     tensors: HashMap<eyrie_graph::Value, Place>,
     /// The loads so far, while they are being [shared](Self::sharing_loads).
     loaded: Option<HashMap<memory::Read, Value>>,
@@ -131,7 +131,7 @@ impl Emitter {
         inputs: Vec<eyrie_graph::Value>,
         workgroups: [Size; 3],
     ) -> (Kernel, Launch) {
-        let constants = self.constants.into_iter().map(Size::from).collect();
+        let constants = self.constants;
         let (scratch_bytes, failures) = (self.scratch_bytes, self.failures);
         (
             self.b.finish(),

@@ -119,3 +119,16 @@ fn weights_are_stored_narrow_only_if_that_is_exact() {
         assert_has(&flow(&format!("{function:#}"), &[1, 2, 3, 13]), stored);
     }
 }
+
+#[test]
+fn a_long_polynomial_of_sizes_is_left_to_the_host() {
+    let text = "function main(x = %0: f32[(a + b + c)*(a + b + c)*4 + 1], p = %1: f32[a, b, c]) {
+                  %2: f32[5] = map { %0[(a + b + c)*(a + b + c)*@0] }
+                  return y = %2
+                }";
+    flow(text, &[0, 3]);
+    let options = Options::default();
+    let model = model(text);
+    let kernels = model.compile_to(Phase::Executables, &options).unwrap();
+    assert!(kernels.contains("$0") && !kernels.contains("$1"), "{kernels}");
+}
