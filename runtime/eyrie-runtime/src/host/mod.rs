@@ -1,6 +1,7 @@
 //! Running a host program: the VM on one side, a device on the other.
 
 mod arguments;
+mod call;
 mod custom;
 mod engine;
 mod extension;
