@@ -97,9 +97,9 @@ impl Executor {
                     })?;
                 }
                 // SAFETY: resolved regions lie in pinned memory that allows the access, which
-                // `prepare` found to be the host's. These two have one length and do not overlap.
-                Step::Copy { source, target } => unsafe {
-                    transfer::copy(&self.pool, address(source), address(target), target.len);
+                // `prepare` found to be the host's. These two hold the runs and do not overlap.
+                Step::Copy { source, target, runs } => unsafe {
+                    transfer::copy(&self.pool, address(source), address(target), *runs);
                 },
                 // SAFETY: as for a copy.
                 Step::Fill { target, pattern } => unsafe {

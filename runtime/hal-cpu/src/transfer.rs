@@ -3,7 +3,7 @@
 
 use std::ptr;
 
-use eyrie_hal::Pattern;
+use eyrie_hal::{Pattern, Runs};
 use eyrie_task::Pool;
 
 /// The least that is worth another thread's while: a few microseconds of work.
@@ -32,12 +32,19 @@ fn in_pieces(pool: &Pool, len: usize, body: impl Fn(usize, usize) + Sync) {
 }
 
 /// # Safety
-/// `source` must be readable and `target` writable for `len` bytes, and they must not overlap.
-pub unsafe fn copy(pool: &Pool, source: *mut u8, target: *mut u8, len: usize) {
+/// The runs of `source` must be readable and those of `target` writable, and none may overlap.
+pub unsafe fn copy(pool: &Pool, source: *mut u8, target: *mut u8, runs: Runs) {
     let (source, target) = (Shared(source), Shared(target));
-    // SAFETY: the piece lies within both ranges.
-    in_pieces(pool, len, |offset, len| unsafe {
-        ptr::copy_nonoverlapping(source.at(offset), target.at(offset), len);
+    // The pieces are of the runs laid end to end.
+    in_pieces(pool, runs.count * runs.len, |offset, mut left| {
+        let (mut run, mut within) = (offset / runs.len, offset % runs.len);
+        while left > 0 {
+            let len = left.min(runs.len - within);
+            let [from, to] = runs.strides.map(|stride| run * stride + within);
+            // SAFETY: the bytes lie within one run of each side.
+            unsafe { ptr::copy_nonoverlapping(source.at(from), target.at(to), len) };
+            (run, within, left) = (run + 1, 0, left - len);
+        }
     });
 }
 

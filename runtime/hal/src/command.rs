@@ -141,8 +141,16 @@ pub struct CommandBuffer {
 #[derive(Clone, Debug)]
 pub(crate) enum Command {
     Dispatch(RecordedDispatch),
-    Copy { source: usize, target: usize },
-    Fill { target: usize, pattern: Pattern },
+    /// With a count and a length of runs, unless it is of whole spans.
+    Copy {
+        source: usize,
+        target: usize,
+        runs: Option<[usize; 2]>,
+    },
+    Fill {
+        target: usize,
+        pattern: Pattern,
+    },
     Barrier,
 }
 
@@ -216,9 +224,19 @@ impl CommandBuffer {
 
     /// Records a copy between spans that have one length and do not overlap.
     pub fn copy(&mut self, source: Span<'_>, target: Span<'_>) {
+        self.push_copy(source, target, None);
+    }
+
+    /// Records a copy of `count` runs of `len` bytes, between spans that do not overlap. In each
+    /// span the runs are evenly spaced from its start to its end, and the gaps are not touched.
+    pub fn copy_runs(&mut self, source: Span<'_>, target: Span<'_>, count: usize, len: usize) {
+        self.push_copy(source, target, Some([count, len]));
+    }
+
+    fn push_copy(&mut self, source: Span<'_>, target: Span<'_>, runs: Option<[usize; 2]>) {
         let source = self.operand(source.bind(Access::Read));
         let target = self.operand(target.bind(Access::ReadWrite));
-        self.commands.push(Command::Copy { source, target });
+        self.commands.push(Command::Copy { source, target, runs });
     }
 
     /// Records a fill of a span whose offset and length are multiples of the pattern's width.

@@ -29,6 +29,6 @@ pub use executable::{Executable, LoadedCode};
 pub use loan::{Loans, lend};
 pub use memory::{DeviceHeap, DeviceMemory};
 pub use queue::{Completion, DeferredQueue};
-pub use resolve::{Launch, Region, Resolved, Step};
+pub use resolve::{Launch, Region, Resolved, Runs, Step};
 pub use semaphore::{Semaphore, Timepoint};
 pub use submission::{Arguments, DispatchTiming, Interrupt, Observer, Operation, Submission};

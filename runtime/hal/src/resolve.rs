@@ -21,12 +21,14 @@ pub struct Resolved {
 pub enum Step {
     /// Run a kernel.
     Dispatch(Launch),
-    /// Copy between regions that have one length and do not overlap.
+    /// Copy between regions that do not overlap.
     Copy {
         /// What is read.
         source: Region,
         /// What is written.
         target: Region,
+        /// The parts of both that take part.
+        runs: Runs,
     },
     /// Repeat a pattern over a whole number of elements.
     Fill {
@@ -72,6 +74,17 @@ pub struct Region {
     pub len: usize,
     /// What may be done with them.
     pub access: Access,
+}
+
+/// Evenly spaced runs of bytes, none of them empty, from the start of a copy's regions.
+#[derive(Clone, Copy, Debug)]
+pub struct Runs {
+    /// How many there are.
+    pub count: usize,
+    /// The bytes in each.
+    pub len: usize,
+    /// How far apart they start, in the source and in the target. Neither is less than `len`.
+    pub strides: [usize; 2],
 }
 
 impl Resolved {
@@ -156,7 +169,7 @@ impl Resolver<'_> {
     fn command(&mut self, command: &Command) -> Result<()> {
         match *command {
             Command::Dispatch(ref dispatch) => self.dispatch(dispatch),
-            Command::Copy { source, target } => self.copy(source, target),
+            Command::Copy { source, target, runs } => self.copy(source, target, runs),
             Command::Fill { target, pattern } => self.fill(target, pattern),
             Command::Barrier => {
                 self.resolved.steps.push(Step::Barrier);
@@ -201,19 +214,31 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    fn copy(&mut self, source: usize, target: usize) -> Result<()> {
+    fn copy(&mut self, source: usize, target: usize, runs: Option<[usize; 2]>) -> Result<()> {
         let (source, target) = (self.region(source)?, self.region(target)?);
-        if source.len != target.len {
+        if runs.is_none() && source.len != target.len {
             return Err(invalid!("the source has {} bytes, the target {}", source.len, target.len));
         }
+        let [count, len] = runs.unwrap_or([1, source.len]);
+        if count == 0 || len == 0 {
+            return Ok(());
+        }
+        let stride = |region: Region| {
+            let last = region.len.checked_sub(len);
+            let stride = last.and_then(|last| last.checked_div(count - 1)).unwrap_or(len);
+            let is_even = stride >= len && last.is_some() && last == stride.checked_mul(count - 1);
+            let uneven = || invalid!("{count} runs of {len} bytes do not span {}", region.len);
+            is_even.then_some(stride).ok_or_else(uneven)
+        };
+        let runs = Runs { count, len, strides: [stride(source)?, stride(target)?] };
         let buffer = |region| self.resolved.buffer(region).buffer();
-        if buffer(&source).is(buffer(&target)) && source.offset.abs_diff(target.offset) < source.len
+        let starts_in = |a: &Region, b: &Region| (b.offset..b.offset + b.len).contains(&a.offset);
+        if buffer(&source).is(buffer(&target))
+            && (starts_in(&source, &target) || starts_in(&target, &source))
         {
             return Err(invalid!("the source and the target overlap"));
         }
-        if source.len > 0 {
-            self.resolved.steps.push(Step::Copy { source, target });
-        }
+        self.resolved.steps.push(Step::Copy { source, target, runs });
         Ok(())
     }
 

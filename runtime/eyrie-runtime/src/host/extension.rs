@@ -87,18 +87,20 @@ impl Frame<'_> {
         let found = extensions.find(|extension| extension.output == output);
         let found = found.ok_or_else(|| error!(Internal, "buffer {output} was not reserved"))?;
         let (past, &mut Extension { runs, old, end, stride, .. }) = (found.past.take(), found);
-        let span = |buffer, offset: usize, len: usize| Span::new(buffer, offset as i64, len as i64);
+        // From the start of the first run to the end of the last.
+        let span = |buffer, offset: usize, stride: usize, len: usize| {
+            let extent = stride.saturating_mul(runs - 1).saturating_add(len);
+            Span::new(buffer, offset as i64, extent as i64)
+        };
         let [source, target] = [source, output].map(|number| BufferRef::Parameter(number as u32));
         let (commands, new) = (self.next_command(), end - old);
-        for run in 0..if end > 0 { runs } else { 0 } {
-            if let Some((buffer, apart)) = past.as_ref().filter(|_| old > 0) {
-                let from = span(buffer.into(), run.saturating_mul(*apart), old);
-                commands.copy(from, span(target, run * stride, old));
-            }
-            if new > 0 {
-                let from = span(source, offset.saturating_add(run * new), new);
-                commands.copy(from, span(target, run * stride + old, new));
-            }
+        if let Some((buffer, apart)) = past.as_ref().filter(|_| runs > 0 && old > 0) {
+            let from = span(buffer.into(), 0, *apart, old);
+            commands.copy_runs(from, span(target, 0, stride, old), runs, old);
+        }
+        if runs > 0 && new > 0 {
+            let from = span(source, offset, new, new);
+            commands.copy_runs(from, span(target, old, stride, new), runs, new);
         }
         Ok(())
     }

@@ -48,6 +48,27 @@ pub fn copies_touch_only_their_span(subject: Subject) {
     }
 }
 
+pub fn copies_of_runs_leave_the_gaps(subject: Subject) {
+    for (count, len) in [(1, 5), (3, 1), (LARGE / 2, 7), (3, LARGE)] {
+        let data: Vec<u8> = (0..count * (len + 1)).map(|i| (i % 251) as u8).collect();
+        let mut expected = vec![0xff; count * (len + 3)];
+        let allocator = subject.device.allocator();
+        let buffers = [&data, &expected].map(|data| allocator.allocate_copy(data).unwrap());
+        let copy = |target_gap: usize| {
+            let span = |n: usize, gap| Span::new(&buffers[n], 0, (buffers[n].len() - gap) as i64);
+            let mut commands = CommandBuffer::new();
+            commands.copy_runs(span(0, 1), span(1, target_gap), count, len);
+            subject.run(&commands)
+        };
+        assert_invalid(copy(2), "do not span");
+        copy(3).unwrap();
+        for (to, from) in expected.chunks_mut(len + 3).zip(data.chunks(len + 1)) {
+            to[..len].copy_from_slice(&from[..len]);
+        }
+        assert!(bytes(&buffers[1]) == expected, "{count} runs of {len} bytes");
+    }
+}
+
 pub fn every_workgroup_runs_once(subject: Subject) {
     let empty = [[0, 2, 2], [2, 0, 2], [2, 2, 0]];
     for [nx, ny, nz] in

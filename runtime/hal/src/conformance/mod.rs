@@ -47,6 +47,7 @@ macro_rules! conformance_tests {
             memory::a_failed_queued_allocation_reaches_its_waiters
             commands::fills_touch_only_their_span
             commands::copies_touch_only_their_span
+            commands::copies_of_runs_leave_the_gaps
             commands::every_workgroup_runs_once
             commands::barriers_order_dependent_commands
             commands::one_recording_serves_many_arguments
