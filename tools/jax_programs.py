@@ -8,7 +8,9 @@ A training step is fed its own results, and its loss must fall as JAX's does. Th
 checked too: softmax, attention and layer norm must each be one, and no long sum may be kept in
 order. Exits 1 unless all of that holds. Flags go to `eyrie compile`.
 
---time adds the median latency of each engine on the first case, pinned to the same cores.
+--time adds the median latency of each engine on the first case, pinned to the same cores. eyrie
+runs its build for any size. The others compile for that case's sizes, as IREE rejects these exports
+when they are symbolic.
 --keep leaves the MLIR and the modules in DIR.
 
 Needs numpy and jax; for --time also iree-base-compiler and iree-base-runtime.
@@ -37,11 +39,11 @@ TRAINING_STEPS = 30
 TRAINING_TOLERANCE = 1e-3
 
 
-def export(program: "Program", path: Path) -> None:
+def export(program: "Program", shapes: list[str], path: Path) -> None:
     import jax
 
     first = program.cases[0]
-    specs = jax.export.symbolic_args_specs(first, program.shapes) if program.shapes else first
+    specs = jax.export.symbolic_args_specs(first, shapes) if shapes else first
     path.write_text(jax.export.export(jax.jit(program.function))(*specs).mlir_module())
 
 
@@ -138,13 +140,15 @@ def race(program: "Program", module: Path, threads: int) -> str:
     ours = json.loads(shell(EYRIE, "bench", module, *flags, "--json"))["median_ms"]
     resident = jax.device_put(inputs)
     theirs, expected = timed(lambda: reference(resident))
-    iree = time_iree(module.with_suffix(".mlir"), inputs, expected, threads)
+    fixed = module.with_suffix(".fixed.mlir")
+    export(program, [], fixed)
+    iree = time_iree(fixed, inputs, expected, threads)
     return f"eyrie {ours:.2f} ms, jax.jit {theirs:.2f} ms, iree {iree}"
 
 
 def examine(name: str, program: "Program", folder: Path, args: argparse.Namespace) -> str:
     text, module = folder / f"{name}.mlir", folder / f"{name}.eyr"
-    export(program, text)
+    export(program, program.shapes, text)
     shell(EYRIE, "compile", text, "-o", module, *args.flag)
     flow = shell(EYRIE, "compile", text, "--compile-to=flow", *args.flag)
     findings = [check_values(program, module), check_dispatches(name, flow)]
