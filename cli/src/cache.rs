@@ -154,6 +154,10 @@ mod tests {
         let scripted =
             |text| key([("a", "graph"), ("b", "weights")], &plain.clone().transform("s", text));
         assert_ne!(scripted("one"), scripted("other"));
+        let (weights, precision) = (eyrie_compiler::Weights::Int8, eyrie_compiler::Precision::Bf16);
+        for rounded in [plain.clone().weights(weights), plain.clone().precision(precision)] {
+            assert_ne!(first, key([("a", "graph"), ("b", "weights")], &rounded));
+        }
         assert_ne!(first, key([("a", "graph"), ("b", "weights")], &plain.dim("batch", 1)));
     }
 }

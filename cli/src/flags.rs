@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use eyrie_compiler::{Options, Phase, Target};
+use eyrie_compiler::{Options, Phase, Precision, Target, Weights};
 use eyrie_runtime::{Global, ParameterFile};
 
 use crate::failure::{Failure, Result};
@@ -33,6 +33,14 @@ pub struct CompilerFlags {
     /// Never use Winograd's method, which lets a NaN or a huge value reach nearby outputs
     #[arg(long)]
     pub direct_convolution: bool,
+
+    /// Round large float weights to fewer bits, which changes the results [default: exact]
+    #[arg(long, value_parser = one_of(Weights::ALL, Weights::name))]
+    pub weights: Option<Weights>,
+
+    /// Round the factors of f32 matmuls and convolutions, on a CPU with AVX512-BF16 [default: f32]
+    #[arg(long, value_parser = one_of(Precision::ALL, Precision::name))]
+    pub precision: Option<Precision>,
 
     /// Form and configure dispatches by a script in MLIR's transform dialect
     #[arg(long, value_name = "SCRIPT")]
@@ -62,7 +70,17 @@ impl CompilerFlags {
 
     pub fn options(&self) -> Result<Options> {
         let options = Options::default().target(self.target.unwrap_or_default());
-        let mut options = options.direct_convolution(self.direct_convolution);
+        let mut options = options
+            .direct_convolution(self.direct_convolution)
+            .weights(self.weights.unwrap_or_default())
+            .precision(self.precision.unwrap_or_default());
+        if options.ignores_precision() {
+            let reason = "it needs native code for a host with AVX512-BF16";
+            close_with(
+                "note",
+                format!("--precision=bf16 has no effect, and results stay f32: {reason}"),
+            );
+        }
         if let Some(path) = &self.transform {
             let text = self.script.get().cloned().map_or_else(|| std::fs::read_to_string(path), Ok);
             let text = text.map_err(|cause| Failure::io("read", path, cause))?;

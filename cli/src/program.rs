@@ -12,6 +12,7 @@ use eyrie_runtime::{Function, Module, Session, SessionBuilder, Signature, Tensor
 use crate::cache;
 use crate::failure::{Failure, Result};
 use crate::flags::{CompilerFlags, Device, DeviceFlags};
+use crate::terminal::report;
 use crate::values::tensors;
 
 pub enum Program {
@@ -81,6 +82,9 @@ impl Program {
         session: SessionBuilder,
     ) -> Result<Loaded> {
         if device.device == Device::Reference {
+            if compiler.weights.is_some() || compiler.precision.is_some() {
+                report("warning", "--device=reference ignores --weights and --precision");
+            }
             let mut reference =
                 self.model("--device=reference")?.reference(&compiler.options()?)?;
             for (scope, file) in device.parameters(reference.globals())? {
@@ -90,6 +94,12 @@ impl Program {
         }
         if compiler.direct_convolution {
             self.model("--direct-convolution")?;
+        }
+        if compiler.weights.is_some() {
+            self.model("--weights")?;
+        }
+        if compiler.precision.is_some() {
+            self.model("--precision")?;
         }
         if compiler.transform.is_some() {
             self.model("--transform")?;

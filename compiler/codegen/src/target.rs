@@ -14,6 +14,8 @@ pub struct Target {
     pub tiles: &'static [RegisterTile],
     /// Whether kernels can call `mmt4d`.
     pub microkernels: bool,
+    /// The dot products that are one instruction in a register tile.
+    pub dots: &'static [ScalarOp],
 }
 
 /// A block of a contraction's sums that is held in registers.
@@ -36,6 +38,7 @@ impl Target {
         cache_bytes: 512 << 10,
         tiles: &[tile(6, 2, 1.0), tile(4, 3, 1.05), tile(8, 1, 1.3)],
         microkernels: false,
+        dots: &[],
     };
 
     /// Thirty-two 512-bit registers.
@@ -44,6 +47,7 @@ impl Target {
         cache_bytes: 1 << 20,
         tiles: &[tile(6, 4, 1.0), tile(8, 3, 1.01), tile(12, 2, 1.04), tile(12, 1, 1.3)],
         microkernels: false,
+        dots: &[],
     };
 
     /// The interpreter, whose vectors are strips long enough to repay decoding an instruction.
@@ -52,6 +56,7 @@ impl Target {
         cache_bytes: 512 << 10,
         tiles: &[tile(4, 1, 1.0)],
         microkernels: true,
+        dots: &[],
     };
 
     /// Whether contractions that sum in `element` go to `mmt4d`.

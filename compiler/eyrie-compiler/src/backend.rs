@@ -3,15 +3,19 @@
 use std::num::NonZero;
 
 use eyrie_codegen::Executable;
+use eyrie_graph::ScalarOp;
 use eyrie_llvm::Machine;
 use eyrie_runtime::internal::Code;
 
-use crate::{Error, Options, Result, Target};
+use crate::{Error, Options, Precision, Result, Target};
 
 /// A target, as the phases need to know it.
 pub(crate) struct Backend {
     pub(crate) target: Target,
     pub(crate) shape: eyrie_codegen::Target,
+    /// Whether products of bytes are summed four to a lane.
+    pub(crate) has_quads: bool,
+    pub(crate) rounds_to_bf16: bool,
 }
 
 impl Backend {
@@ -20,12 +24,23 @@ impl Backend {
             tracing::warn!("compiling for the portable target: {reason}");
             Target::Portable
         });
-        let shape = match machine(options.tune_for.unwrap_or(target)).map(|m| m.vector_bits()) {
+        Self::for_machine(target, machine(target).as_ref(), options)
+    }
+
+    fn for_machine(target: Target, own: Option<&Machine>, options: &Options) -> Self {
+        let bits = own.map(Machine::vector_bits);
+        let tuned = options.tune_for.map_or(bits, |other| machine(other).map(|m| m.vector_bits()));
+        let mut shape = match tuned {
             None => eyrie_codegen::Target::PORTABLE,
             Some(512) => eyrie_codegen::Target::AVX512,
             Some(_) => eyrie_codegen::Target::AVX2,
         };
-        Self { target, shape }
+        shape.dots = own.filter(|_| tuned == bits).map_or(&[], Machine::dots);
+        let has =
+            |dot| options.assume_dots.unwrap_or(shape.dots.contains(&dot)) && !shape.microkernels;
+        let has_quads = has(ScalarOp::DotQuads);
+        let rounds_to_bf16 = has(ScalarOp::DotBf16) && options.precision == Precision::Bf16;
+        Self { target, shape, has_quads, rounds_to_bf16 }
     }
 
     /// The back end for what is run while compiling.
@@ -61,5 +76,57 @@ fn machine(target: Target) -> Option<Machine> {
         Target::X86_64V3 => Some(Machine::x86_64_v3()),
         Target::X86_64V4 => Some(Machine::x86_64_v4()),
         Target::Portable => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use eyrie_graph::{Function, Module};
+
+    use super::*;
+    use crate::pipeline::optimize;
+
+    /// The instructions of the loop that holds the most of `instruction`, in the code for `graph`.
+    fn hottest_loop(graph: &str, machine: &Machine, instruction: &str) -> Vec<String> {
+        let options = Options::default().precision(Precision::Bf16);
+        let backend = Backend::for_machine(Target::Host, Some(machine), &options);
+        let mut module = Module::from(graph.parse::<Function>().unwrap());
+        optimize(&mut module, &options, &backend).unwrap();
+        let mut executable = Executable::default();
+        eyrie_flow::form_dispatches(&mut module.functions[0]);
+        executable.add(&mut module.functions[0], &backend.shape);
+        let text = eyrie_llvm::assembly(&executable.kernels(), machine).unwrap();
+        let blocks = text.split("\n.LBB").map(|block| block.split("\n\tj").next().unwrap());
+        let hottest = blocks.max_by_key(|block| block.matches(instruction).count()).unwrap();
+        hottest.lines().skip(1).map(|line| line.trim().to_owned()).collect()
+    }
+
+    #[test]
+    #[ignore = "needs libLLVM"]
+    fn a_tile_of_dot_products_has_their_instruction_and_no_spill() {
+        let bytes = "function main(x = %0: ui8[96, 512], z = %1: ui8[], y = %2: i8[512, 64]) {
+            %3: i32[96, 512] = map { sub(cast<i32>(%0[@0, @1]), cast<i32>(%1[])) }
+            %4: i32[512, 64] = map { cast<i32>(%2[@0, @1]) }
+            %5: i32[96, 64] = reduce [512] { mul(%3[@0, @2], %4[@2, @1]) } by add
+            return sums = %5
+        }";
+        let floats = "function main(x = %0: f32[96, 512], y = %1: f32[512, 64]) {
+            %2: f32[96, 64] = reduce [512] { mul(%0[@0, @2], %1[@2, @1]) } by add
+            return sums = %2
+        }";
+        for (mut machine, feature, graph, instruction, vectors) in [
+            (Machine::x86_64_v3(), "avxvnni", bytes, "vpdpbusd", 2),
+            (Machine::x86_64_v4(), "avx512vnni", bytes, "vpdpbusd", 4),
+            (Machine::x86_64_v4(), "avx512bf16", floats, "vdpbf16ps", 4),
+        ] {
+            machine.features.push(feature.to_owned());
+            let body = hottest_loop(graph, &machine, instruction);
+            let count = |part: &str| body.iter().filter(|line| line.contains(part)).count();
+            let listing = format!("{feature}:\n{}", body.join("\n"));
+            // Four steps of six rows: the products, the loads of the panel, and the broadcasts.
+            assert_eq!(count(instruction), 4 * 6 * vectors, "{listing}");
+            assert_eq!(count("mm"), 4 * (6 * vectors + vectors + 6), "{listing}");
+            assert_eq!(count("%rsp"), 0, "{listing}");
+        }
     }
 }

@@ -28,5 +28,5 @@ pub mod tuning;
 pub use compiled::Compiled;
 pub use error::{Error, ErrorKind, Result};
 pub use model::Model;
-pub use options::{Options, Phase, Target};
+pub use options::{Options, Phase, Precision, Target, Weights};
 pub use reference::Reference;

@@ -11,7 +11,7 @@ use crate::error::contain;
 use crate::export::export_parameters;
 use crate::pipeline::{self, Product};
 use crate::script::Script;
-use crate::{Compiled, Error, Options, Phase, Reference, Result, format};
+use crate::{Compiled, Error, Options, Phase, Reference, Result, Weights, format};
 
 /// What errors call MLIR that is in no file.
 const UNNAMED: &str = "<input>";
@@ -113,6 +113,12 @@ impl Model {
         options: &Options,
         stop: Option<Phase>,
     ) -> Result<(Product, Vec<(String, Tensor)>)> {
+        if options.export_parameters && options.weights != Weights::Exact {
+            let weights = options.weights;
+            return Err(Error::invalid(format!(
+                "weights cannot be both exported as parameters and rounded to {weights}"
+            )));
+        }
         let mut module = self.import(options)?;
         let script = options
             .transform

@@ -14,10 +14,13 @@ pub struct Options {
     pub(crate) dims: BTreeMap<String, usize>,
     pub(crate) extern_domains: BTreeSet<String>,
     pub(crate) direct_convolution: bool,
+    pub(crate) weights: Weights,
+    pub(crate) precision: Precision,
     /// A script's name and its text.
     pub(crate) transform: Option<(String, String)>,
     pub(crate) export_parameters: bool,
     pub(crate) tune_for: Option<Target>,
+    pub(crate) assume_dots: Option<bool>,
 }
 
 impl Options {
@@ -51,6 +54,21 @@ impl Options {
         Self { direct_convolution, ..self }
     }
 
+    /// Rounds large float weights to fewer bits, which makes the module smaller, and calls with few
+    /// rows faster, and changes the results. A tensor with an infinity or a NaN stays as it is, and
+    /// so does a named parameter.
+    #[must_use]
+    pub fn weights(self, weights: Weights) -> Self {
+        Self { weights, ..self }
+    }
+
+    /// Lets `f32` matrix multiplications and convolutions round their factors, which changes the
+    /// results. It has no effect on a target that lacks the instructions.
+    #[must_use]
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
     /// Forms and configures dispatches by a `script` in the syntax of MLIR's transform dialect,
     /// which errors call `name`. What it prints goes to standard error. It cannot change a result
     /// beyond rounding.
@@ -82,6 +100,20 @@ impl Options {
     #[must_use]
     pub fn tune_for(self, tune_for: Option<Target>) -> Self {
         Self { tune_for, ..self }
+    }
+
+    /// Rewrites as if the CPU had every dot product or none, and spells out those that it lacks, so
+    /// that any machine can test the rewrites for any other.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn assume_dots(self, assume_dots: Option<bool>) -> Self {
+        Self { assume_dots, ..self }
+    }
+
+    /// Whether a lower precision is asked for, and the target has no instructions for it.
+    #[doc(hidden)]
+    pub fn ignores_precision(&self) -> bool {
+        self.precision == Precision::Bf16 && !backend::Backend::new(self).rounds_to_bf16
     }
 
     /// Why the module will be portable although the host was asked for, if it will.
@@ -147,6 +179,30 @@ named! {
     X86_64V4 "x86-64-v4",
     /// Any CPU. The module holds no machine code, and compiling it needs no LLVM.
     Portable "portable",
+}
+
+named! {
+    /// How large float weights are stored.
+    #[derive(Default)]
+    Weights, "form of weights":
+    /// With the values that the model gives them.
+    #[default]
+    Exact "exact",
+    /// In 8 bits, with a scale for each column.
+    Int8 "int8",
+    /// In 4 bits, with a scale for every 32 of a column. Embedding tables take 8.
+    Int4 "int4",
+}
+
+named! {
+    /// What `f32` matrix multiplications and convolutions multiply. Their sums are `f32` either way.
+    #[derive(Default)]
+    Precision, "precision":
+    /// The factors as they are.
+    #[default]
+    F32 "f32",
+    /// The factors rounded to `bf16`, on a [host](Target::Host) with AVX512-BF16.
+    Bf16 "bf16",
 }
 
 named! {

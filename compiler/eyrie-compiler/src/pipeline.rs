@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use eyrie_codegen::Executable;
-use eyrie_graph::{Function, Module, Tensor};
+use eyrie_graph::{ElementType, Function, Module, Tensor};
 use eyrie_runtime::internal::Image;
 use eyrie_runtime::{Session, TensorView};
 
 use crate::backend::Backend;
 use crate::script::Script;
-use crate::{Error, Options, Phase, Result};
+use crate::{Error, Options, Phase, Result, Weights};
 
 /// What the pipeline ends with.
 pub(crate) enum Product {
@@ -39,10 +39,19 @@ pub(crate) fn run(
 
 pub(crate) fn optimize(module: &mut Module, options: &Options, backend: &Backend) -> Result<()> {
     each_function(Phase::GlobalOpt, module, |function| {
+        // Winograd's transforms would magnify the rounding to `bf16` many times.
+        let is_direct = options.direct_convolution || backend.rounds_to_bf16;
         let tuning = eyrie_opt::Tuning {
             panel_width: &|element, columns| backend.shape.panel_width(element, columns),
-            step_cost: (!options.direct_convolution).then(|| backend.shape.step_cost()),
+            step_cost: (!is_direct).then(|| backend.shape.step_cost()),
             widens_cheaply: !backend.shape.microkernels,
+            has_quads: backend.has_quads,
+            rounds_to_bf16: backend.rounds_to_bf16,
+            weights: match options.weights {
+                Weights::Exact => None,
+                Weights::Int8 => Some(ElementType::I8),
+                Weights::Int4 => Some(ElementType::I4),
+            },
         };
         eyrie_opt::extend_in_place(function);
         eyrie_opt::optimize(function, &tuning);

@@ -87,14 +87,15 @@ impl Structured {
 impl Reduction {
     /// The two factors, if reducing `body` sums products in any order.
     pub fn factors(&self, body: &Body) -> Option<[Scalar; 2]> {
-        match body.node(*body.results.first()?) {
-            Node::Apply(ScalarOp::Mul | ScalarOp::DotPairs, x)
-                if self.operation() == Some(ScalarOp::Add) =>
-            {
-                Some([x[0], x[1]])
+        let Node::Apply(op, x) = body.node(*body.results.first()?) else { return None };
+        let is_product = match op {
+            ScalarOp::Mul | ScalarOp::DotPairs => true,
+            ScalarOp::DotQuads | ScalarOp::DotBf16 => {
+                matches!(body.node(x[2]), Node::Literal(addend) if addend.bits() == 0)
             }
-            _ => None,
-        }
+            _ => false,
+        };
+        (is_product && self.operation() == Some(ScalarOp::Add)).then(|| [x[0], x[1]])
     }
 }
 

@@ -14,6 +14,7 @@ enum Domain {
     Integer,
     Bits,
     I32,
+    F32,
 }
 
 macro_rules! scalar_ops {
@@ -79,6 +80,12 @@ scalar_ops! {
     LeadingZeros "leading_zeros" 1 Integer,
     /// Reads each `i32` as two `i16`, and adds the product of the low halves to that of the high.
     DotPairs "dot_pairs" 2 I32,
+    /// Reads the first `i32` as four `ui8` and the second as four `i8`, and adds their four
+    /// products to the third.
+    DotQuads "dot_quads" 3 I32,
+    /// Reads the bits of the first two as two `bf16` each. Adds the product of the high halves to
+    /// the third, and then that of the low, as `Fma` does. Subnormals may count as zero.
+    DotBf16 "dot_bf16" 3 F32,
 
     /// Gives `i1`, like the other comparisons. Only `Ne` holds for a NaN.
     Eq "eq" 2 Any,
@@ -144,6 +151,7 @@ impl ScalarOp {
             Domain::Float => ty.is_float(),
             Domain::Integer => ty.is_integer(),
             Domain::I32 => ty == ElementType::I32,
+            Domain::F32 => ty == ElementType::F32,
             Domain::Bits => !ty.is_float(),
         };
         in_domain && values.iter().all(|&t| t == ty) && self.result_type(operands) == Some(result)

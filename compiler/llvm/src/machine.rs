@@ -1,5 +1,6 @@
 //! The CPU that code is made for.
 
+use eyrie_graph::ScalarOp;
 use eyrie_hal_cpu::{HOST_ARCHITECTURE, host_features};
 
 use crate::{Error, Result};
@@ -8,7 +9,7 @@ use crate::{Error, Result};
 const X86_REQUIRED: &[&str] = &["avx2", "fma", "f16c"];
 const X86_V3: &[&str] = &["avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "popcnt"];
 const X86_V4: &[&str] = &["avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512cd"];
-const X86_DOT_PRODUCTS: &[&str] = &["avxvnni", "avx512vnni"];
+const X86_DOT_PRODUCTS: &[&str] = &["avxvnni", "avx512vnni", "avx512bf16"];
 
 /// The CPU that code is made for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -65,6 +66,18 @@ impl Machine {
     /// The width of a vector register.
     pub fn vector_bits(&self) -> usize {
         if self.has("avx512f") { 512 } else { 256 }
+    }
+
+    /// The dot products that have an instruction for a whole vector register. A kernel may
+    /// hold no other, but for `DotPairs`.
+    pub fn dots(&self) -> &'static [ScalarOp] {
+        let quads = self.has(if self.vector_bits() == 512 { "avx512vnni" } else { "avxvnni" });
+        match (quads, self.has("avx512bf16")) {
+            (true, true) => &[ScalarOp::DotQuads, ScalarOp::DotBf16],
+            (true, false) => &[ScalarOp::DotQuads],
+            (false, true) => &[ScalarOp::DotBf16],
+            (false, false) => &[],
+        }
     }
 
     /// Whether native code can be made for this machine.

@@ -1,28 +1,34 @@
-//! Computes quantised contractions in integers, two exact 16-bit products to a lane.
+//! Computes quantised contractions in integers, two exact 16-bit products to a lane, or four of
+//! bytes where the target has an instruction for that.
 
 use cranelift_entity::EntityRef;
-use eyrie_graph::size::axes;
 use eyrie_graph::{
-    Body, BodyBuilder, ElementType, Function, Guard, Literal, Load, Node, Reduction, Scalar,
-    ScalarOp, Size, Structured, Value,
+    Body, ElementType, Function, Literal, Load, Node, Scalar, ScalarOp, Size, Structured, Value,
 };
 
 use crate::layout::columns;
 use crate::operands::push_guarded;
+use crate::quads::{self, Bytes};
 use crate::rewrite::{Rewriter, rewrite};
 use crate::views::Through;
+use crate::words::{Words, dimension_of, is_packable};
 
-pub fn use_integers(function: &mut Function) {
+pub fn use_integers(function: &mut Function, has_quads: bool) {
     rewrite(function, Through::Views, |rewriter, op| match Quantised::of(rewriter, &op) {
-        Some(quantised) => vec![quantised.lower(rewriter, &op)],
+        Some(quantised) => {
+            let sums = has_quads.then(|| quantised.in_quads(rewriter, &op)).flatten();
+            let sums = sums.unwrap_or_else(|| quantised.in_pairs(rewriter, &op));
+            vec![quantised.scaled(rewriter, &op, sums)]
+        }
         None => rewriter.structured(op),
     });
 }
 
 /// A contraction of small integers, each of which may be scaled to a float.
 struct Quantised {
+    /// The left one first.
     factors: [Factor; 2],
-    /// The reduced axis that is halved.
+    /// The reduced axis that is packed in words.
     axis: usize,
 }
 
@@ -38,45 +44,41 @@ struct Factor {
 
 impl Quantised {
     fn of(rewriter: &Rewriter, op: &Structured) -> Option<Self> {
-        let [a, b] = op.factors()?.map(|factor| Factor::of(rewriter, op, factor));
+        let mut factors = op.factors()?;
+        if !matches!(op.body.node(op.body.results[0]), Node::Apply(ScalarOp::Mul, _)) {
+            return None;
+        }
+        let (left, _) = columns(rewriter, op)?;
+        factors.sort_by_key(|&factor| factor != left);
+        let [a, b] = factors.map(|factor| Factor::of(rewriter, op, factor));
         let factors = [a?, b?];
-        columns(rewriter, op)?;
         // An integer sum may wrap, but a float one must not start to.
         let largest = factors[0].magnitude * factors[1].magnitude;
         let fits =
             largest * i128::from(Size::product(&op.reduced).upper_bound()) <= i32::MAX.into();
         let extents = op.extents();
-        let halvable = (op.parallel.len()..extents.len()).filter(|&axis| {
-            factors.iter().all(|factor| factor.dimension_of(axis, &extents[axis]).is_some())
+        let packable = (op.parallel.len()..extents.len()).filter(|&axis| {
+            factors.iter().all(|factor| dimension_of(&factor.load, axis, &extents[axis]).is_some())
         });
-        let axis = halvable.max_by_key(|&axis| extents[axis].estimate())?;
+        let axis = packable.max_by_key(|&axis| extents[axis].estimate())?;
         (fits || factors[0].scale.is_none()).then_some(Self { factors, axis })
     }
 
-    /// Position `k` on the halved axis stands for `k` and `k + half`, so pairing needs no shuffle.
-    fn lower(&self, rewriter: &mut Rewriter, op: &Structured) -> Value {
-        let mut extents = op.extents();
-        let depth = extents[self.axis].clone();
-        extents[self.axis] = depth.ceil_div(2);
-        let position = axes(&extents);
-        let tensors =
-            self.factors.each_ref().map(|factor| factor.pair_up(rewriter, self.axis, &depth));
+    fn in_pairs(&self, rewriter: &mut Rewriter, op: &Structured) -> Value {
+        let words = Words::new(op, self.axis, ScalarOp::DotPairs);
+        let packed = self.factors.each_ref().map(|x| words.pack(rewriter, &x.load, &x.code, None));
+        words.sum(rewriter, &packed)
+    }
 
-        let mut e = BodyBuilder::new(rewriter.values);
-        let pairs = [0, 1].map(|n| {
-            let (load, zero) = (&self.factors[n].load, e.literal(Literal::zero(ElementType::I32)));
-            let at =
-                |sizes: &[Size]| sizes.iter().map(|size| size.at(&position)).collect::<Vec<_>>();
-            let mut index = at(&load.index);
-            index[tensors[n].1] = position[self.axis].clone();
-            e.load_if(tensors[n].0, &index, at(load.conditions()), zero)
-        });
-        let product = e.apply(ScalarOp::DotPairs, &pairs);
-        let (body, reduction) = (e.finish(&[product]), Some(Reduction::sum(ElementType::I32)));
-        let reduced = extents.split_off(op.parallel.len());
-        let sums =
-            rewriter.structured(Structured { parallel: extents, reduced, body, reduction })[0];
+    fn in_quads(&self, rewriter: &mut Rewriter, op: &Structured) -> Option<Value> {
+        let [left, right] = self.factors.each_ref().map(|factor| (&factor.load, &factor.code));
+        let left = Bytes::of(rewriter, op, left, ElementType::U8)?;
+        let right = Bytes::of(rewriter, op, right, ElementType::I8)?;
+        Some(quads::sum(rewriter, op, self.axis, &[left, right]))
+    }
 
+    /// The results of `op`, from the sums of its integers.
+    fn scaled(&self, rewriter: &mut Rewriter, op: &Structured, sums: Value) -> Value {
         let [Some(a), Some(b)] =
             self.factors.each_ref().map(|f| Some((f.scale.as_ref()?, &f.load)))
         else {
@@ -85,7 +87,7 @@ impl Quantised {
         rewriter.map(&op.parallel, |e, index| {
             let [a, b] = [a, b].map(|(scale, load)| {
                 let is_fixed =
-                    |c: &&Size| !(index.len()..position.len()).any(|axis| c.uses_axis(axis));
+                    |c: &&Size| !(index.len()..op.extents().len()).any(|axis| c.uses_axis(axis));
                 let inside: Vec<_> = load.conditions().iter().filter(is_fixed).cloned().collect();
                 e.inline(scale, &load.index, &mut |e, node, ty| push_guarded(e, node, ty, &inside))
                     [0]
@@ -101,14 +103,8 @@ impl Factor {
     /// The factor, if it loads a map that gives 16-bit integers as `i32`, or as `f32` times a
     /// scale that is the same throughout a sum.
     fn of(rewriter: &Rewriter, op: &Structured, factor: Scalar) -> Option<Self> {
-        let load = op.body.load(factor)?;
-        let is_zero = |Guard { fill, .. }: &Guard| matches!(op.body.node(*fill), Node::Literal(x) if x.bits() == 0);
+        let load = op.body.load(factor).filter(|load| is_packable(&op.body, load))?;
         let map = rewriter.map_of(load.tensor)?;
-        if !load.guard.iter().all(is_zero)
-            || load.index.iter().chain(load.conditions()).any(Size::uses_data)
-        {
-            return None;
-        }
         let (code, scale) = match (map.node(map.results[0]), map.ty(map.results[0])) {
             (_, ElementType::I32) => (map.results[0], None),
             (Node::Apply(ScalarOp::Mul, x), ElementType::F32) => match map.node(x[0]) {
@@ -130,41 +126,6 @@ impl Factor {
         let magnitude = magnitude(map, code).filter(|&most| most <= i16::MAX.into() && steady)?;
         let (code, scale) = (map.extract(&[code]), scale.map(|scale| map.extract(&[scale])));
         Some(Self { load: load.clone(), code, magnitude, scale })
-    }
-
-    /// The one axis of the tensor that `axis` moves along, if it does so one step at a time.
-    fn dimension_of(&self, axis: usize, extent: &Size) -> Option<usize> {
-        let mut using =
-            self.load.index.iter().enumerate().filter(|(_, index)| index.uses_axis(axis));
-        let ((dimension, index), None) = (using.next()?, using.next()) else { return None };
-        let is_guarded = self.load.conditions().iter().any(|condition| condition.uses_axis(axis));
-        (*index == Size::axis(axis, extent.clone()) && !is_guarded).then_some(dimension)
-    }
-
-    /// The tensor of pairs, and its axis that is halved.
-    fn pair_up(&self, rewriter: &mut Rewriter, axis: usize, depth: &Size) -> (Value, usize) {
-        let dimension = self.dimension_of(axis, depth).expect("the axis was chosen for this");
-        let mut shape = rewriter.values[self.load.tensor].shape.clone();
-        shape[dimension] = depth.ceil_div(2);
-        let tensor = rewriter.map(&shape, |e, index| {
-            let mut later = index.to_vec();
-            later[dimension] = &index[dimension] + &shape[dimension];
-            let exists = [depth - 1 - &later[dimension]];
-            let low = e.inline(&self.code, index, &mut BodyBuilder::push)[0];
-            let high = e
-                .inline(&self.code, &later, &mut |e, node, ty| push_guarded(e, node, ty, &exists))
-                [0];
-            let [low, mut high] = [low, high].map(|code| e.cast(code, ElementType::I32));
-            let [zero, mask, half] = [0.0, 65535.0, 16.0].map(|number| e.number(low, number));
-            if !exists[0].is_nonnegative() {
-                let (first, remaining) = (e.index(0), e.index(&exists[0]));
-                let exists = e.le(first, remaining);
-                high = e.select(exists, high, zero);
-            }
-            let (low, high) = (e.and(low, mask), e.shl(high, half));
-            e.or(low, high)
-        });
-        (tensor, dimension)
     }
 }
 

@@ -3,6 +3,7 @@
 //! Internal to eyrie.
 
 mod algebra;
+mod bf16;
 mod compressed;
 mod extend;
 mod fuse;
@@ -14,6 +15,8 @@ mod layout;
 mod narrow;
 mod operands;
 mod prepare;
+mod quads;
+mod quantise;
 mod rewrite;
 mod simplify;
 mod single_row;
@@ -22,6 +25,7 @@ mod stacking;
 mod unmerge;
 mod views;
 mod winograd;
+mod words;
 
 pub use extend::extend_in_place;
 use eyrie_graph::{ElementType, Function, Size};
@@ -40,6 +44,12 @@ pub struct Tuning<'a> {
     pub step_cost: Option<f64>,
     /// Whether a contraction can widen a 16-bit weight sooner than load a 32-bit one.
     pub widens_cheaply: bool,
+    /// Whether a contraction can sum products of bytes four to a lane.
+    pub has_quads: bool,
+    /// Whether the factors of `f32` contractions are rounded to `bf16`.
+    pub rounds_to_bf16: bool,
+    /// The type of the codes that large weights are rounded to, if any: `i8` or `i4`.
+    pub weights: Option<ElementType>,
 }
 
 /// Runs every rewrite, in order.
@@ -47,7 +57,7 @@ pub fn optimize(function: &mut Function, tuning: &Tuning) {
     stacking::stack_rows(function);
     simplify::simplify(function, Through::Views);
     unmerge::unmerge_axes(function);
-    integer::use_integers(function);
+    integer::use_integers(function, tuning.has_quads);
     if let Some(step_cost) = tuning.step_cost {
         winograd::use_winograd(function, step_cost);
     }
@@ -58,6 +68,12 @@ pub fn optimize(function: &mut Function, tuning: &Tuning) {
         simplify::simplify(function, Through::Views);
         fuse::fuse_maps(function);
         split::split_reductions(function);
+    }
+    if let Some(codes) = tuning.weights {
+        quantise::quantise_weights(function, codes);
+    }
+    if tuning.rounds_to_bf16 {
+        bf16::use_bf16(function);
     }
     operands::prepare_operands(function, tuning);
     simplify::simplify(function, Through::Reshapes);

@@ -147,7 +147,7 @@ pub fn push_guarded(
 }
 
 /// The position at which the axes in `order` are at `index`, and the others at 0.
-fn placed(order: &[usize], index: &[Size], rank: usize) -> Vec<Size> {
+pub fn placed(order: &[usize], index: &[Size], rank: usize) -> Vec<Size> {
     let mut position = vec![Size::ZERO; rank];
     order.iter().zip(index).for_each(|(&axis, at)| position[axis] = at.clone());
     position
@@ -182,15 +182,17 @@ fn stream(rewriter: &mut Rewriter, op: &Structured, left: Scalar) -> Load {
         load = transpose(rewriter, load, inner);
     }
     let Some(Guard { conditions, fill }) = &load.guard else { return load };
-    let &Node::Literal(fill) = op.body.node(*fill) else {
+    let fill = op.body.extract(&[*fill]);
+    if fill.sizes().any(Size::varies) || fill.can_fail() {
         return store(rewriter, op, left, &order);
-    };
+    }
+    let is_zero = matches!(fill.node(fill.results[0]), Node::Literal(fill) if fill.bits() == 0);
     // A tile can read a run of zeros in place of padding that covers the run whole.
     let covers_runs = is_long && !conditions.iter().any(|condition| condition.uses_axis(inner));
-    if covers_runs && fill.bits() == 0 && stride(rewriter, &load) == Some(Size::ONE) {
+    if covers_runs && is_zero && stride(rewriter, &load) == Some(Size::ONE) {
         return load;
     }
-    store_padding(rewriter, &load, fill, &extents)
+    store_padding(rewriter, &load, &fill, &extents)
         .unwrap_or_else(|| store(rewriter, op, left, &order))
 }
 
@@ -214,7 +216,7 @@ fn transpose(rewriter: &mut Rewriter, load: Load, axis: usize) -> Load {
 fn store_padding(
     rewriter: &mut Rewriter,
     load: &Load,
-    fill: Literal,
+    fill: &Body,
     extents: &[Size],
 ) -> Option<Load> {
     let (first, last): (Vec<_>, Vec<_>) = extents.iter().map(|e| (Size::ZERO, e - 1)).unzip();
@@ -246,7 +248,7 @@ fn store_padding(
     let bounds = position.iter().zip(&rewriter.values[load.tensor].shape);
     conditions.extend(bounds.flat_map(|(at, size)| [at.clone(), size - 1 - at]));
     let tensor = rewriter.map(&shape, |e, _| {
-        let fill = e.literal(fill);
+        let fill = e.inline(fill, &[], &mut BodyBuilder::push)[0];
         e.load_if(load.tensor, &position, conditions, fill)
     });
     let index = load.index.iter().zip(&starts).map(|(index, start)| index - start).collect();

@@ -13,6 +13,8 @@ use crate::workgroup::Workgroup;
 
 /// Steps of the depth in each trip of the inner loop.
 const UNROLL: usize = 4;
+/// The most steps of the depth that one element of a compressed panel holds.
+const WIDEST_WORD: usize = 8;
 /// How far ahead a single row fetches its weights.
 const AHEAD_BYTES: usize = 1 << 10;
 /// Innermost axes with no more steps than this are written out whole.
@@ -88,6 +90,7 @@ impl<'a> Multiplier<'a> {
         let view = e.scratch(self.tiling.element, &(Size::product(&head.reduced) * block));
         let (start, inner) =
             (start_of(self.nest, &self.workgroup.row(Size::ZERO)), head.extents().len() - 1);
+        let unroll = self.whole_words(UNROLL);
         e.for_each(&columns.count.ceil_div(width), |e, panel| {
             let column = &columns.start + panel * width;
             over_axes(
@@ -97,7 +100,7 @@ impl<'a> Multiplier<'a> {
                 &start,
                 Vec::new(),
                 &mut |e, at, none| {
-                    e.fold_unrolled(&head.extents()[inner], UNROLL, none, &mut |e, k, none| {
+                    e.fold_unrolled(&head.extents()[inner], unroll, none, &mut |e, k, none| {
                         for point in self.across(&at.with(inner, k.clone()), &column) {
                             let value = e.evaluate(&self.right, &point, &[])[0];
                             e.store(view, &self.expanded_at(&point, &columns.start), &point, value);
@@ -181,13 +184,18 @@ impl<'a> Multiplier<'a> {
             None => over_axes(e, head, depth..inner, &rows[0], zeros, &mut |e, at, sums| {
                 let is_low = count < self.tiling.rows && !self.is_alone;
                 let unroll = if is_low { self.unroll().div_ceil(2) } else { self.unroll() };
-                e.fold_unrolled(&extents[inner], unroll, sums, &mut |e, k, sums| {
-                    let at = at.with(inner, k.clone());
-                    if k.exact_div(self.unroll()).is_some() {
-                        self.prefetch(e, first, &columns[0], &at);
-                    }
-                    step(e, &at, sums)
-                })
+                e.fold_unrolled(
+                    &extents[inner],
+                    self.whole_words(unroll),
+                    sums,
+                    &mut |e, k, sums| {
+                        let at = at.with(inner, k.clone());
+                        if k.exact_div(self.unroll()).is_some() {
+                            self.prefetch(e, first, &columns[0], &at);
+                        }
+                        step(e, &at, sums)
+                    },
+                )
             }),
         };
         let total = |n: usize| {
@@ -217,13 +225,39 @@ impl<'a> Multiplier<'a> {
         for (row, sums) in rows.iter().zip(sums.chunks(columns.len())) {
             let left = self.left(e, &self.at_depth(row, at));
             next.extend(
-                rights
-                    .iter()
-                    .zip(sums)
-                    .map(|(&right, &sum)| e.multiply_add(&self.nest.head.body, [left, right], sum)),
+                rights.iter().zip(sums).map(|(&right, &sum)| self.add(e, left, right, sum)),
             );
         }
         next
+    }
+
+    /// `sum` plus a product. The factors of a dot product differ in kind, so they keep their order.
+    fn add(&self, e: &mut Emitter, left: Value, right: Value, sum: Value) -> Value {
+        let body = &self.nest.head.body;
+        let Node::Apply(op, factors) = body.node(body.results[0]) else { unreachable!() };
+        let [a, b] = if factors[0] == self.tiling.left { [left, right] } else { [right, left] };
+        match self.workgroup.target.dots.contains(op) {
+            true => e.b.apply(*op, &[a, b, sum]),
+            false => e.multiply_add(body, [a, b], sum),
+        }
+    }
+
+    /// The load that runs through a panel, and the steps of the depth that share each of its rows.
+    fn streamed(&self) -> Option<(&Load, usize)> {
+        let extents = self.nest.head.extents();
+        let inner = extents.len() - 1;
+        let is_streamed = |(load, steps): &(&Load, usize)| {
+            let step = Size::axis(inner, extents[inner].ceil_div(*steps)) * *steps;
+            load.index[0].with_axis(inner, &step).stride(inner) == Some(self.tiling.width.into())
+        };
+        let loads = |steps| self.right.loads().map(move |load| (load, steps));
+        (0..=WIDEST_WORD.ilog2()).flat_map(|n| loads(1 << n)).find(is_streamed)
+    }
+
+    /// At least `least` steps, and whole words of the right operand, so that its shifts are fixed.
+    fn whole_words(&self, least: usize) -> usize {
+        let words = self.streamed().filter(|_| self.expanded.is_none());
+        words.map_or(least, |(_, steps)| steps.max(least))
     }
 
     /// `point`, moved to where `at` is on the reduced axes.
@@ -255,19 +289,16 @@ impl<'a> Multiplier<'a> {
     /// slices of it, so that memory is read at an even pace and the block is there when needed.
     fn prefetch(&self, e: &mut Emitter, first: &Size, column: &Point, at: &Point) {
         let (head, band) = (&self.nest.head, &self.workgroup.band);
-        let is_streamed = |load: &&Load| {
-            load.index[0].stride(head.extents().len() - 1) == Some(self.tiling.width.into())
-        };
-        let (Some(next_block), Some(load)) =
-            (&self.next_block, self.right.loads().find(is_streamed))
-        else {
+        let (Some(next_block), Some((load, steps))) = (&self.next_block, self.streamed()) else {
             return;
         };
         if self.is_alone {
             // No arithmetic hides the wait, so each line is asked for only a little ahead.
             let bytes = e.b.ty(e.view(load.tensor)).element().bytes();
             let here = self.at_depth(column, at).lane(0).locate(&load.index[0]);
-            for line in (0..UNROLL * self.tiling.width).step_by(LINE_BYTES / bytes) {
+            let starts_row = self.depth(at).exact_div(steps).is_some();
+            let elements = if starts_row { UNROLL.div_ceil(steps) * self.tiling.width } else { 0 };
+            for line in (0..elements).step_by(LINE_BYTES / bytes) {
                 e.prefetch(load.tensor, &(&here + line + AHEAD_BYTES / bytes));
             }
             return;
@@ -279,8 +310,8 @@ impl<'a> Multiplier<'a> {
         let trips = Size::product(&head.reduced).floor_div(self.unroll());
         let trip = rows.floor_div(self.tiling.rows).at_most(per_trip - 1) * trips
             + self.depth(at).floor_div(self.unroll());
-        let offset = column.lane(0).locate(&load.index[0]) + next_block + trip * pace;
-        e.prefetch(load.tensor, &offset);
+        let ahead = (next_block + trip * pace).floor_div(steps);
+        e.prefetch(load.tensor, &(column.lane(0).locate(&load.index[0]) + ahead));
     }
 }
 

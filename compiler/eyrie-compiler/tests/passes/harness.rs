@@ -11,10 +11,15 @@ const TOLERANCE: f64 = 1e-5;
 /// The `flow` phase's text for AVX2. An input whose name starts with `w` becomes a random constant.
 /// The graph is run with every symbol at each of `sizes`.
 pub fn flow(text: &str, sizes: &[i64]) -> String {
+    flow_with(&Options::default(), text, sizes)
+}
+
+/// Like [`flow`], with options that change no result.
+pub fn flow_with(options: &Options, text: &str, sizes: &[i64]) -> String {
     let mut random = Rng::with_seed(0);
     let function = with_weights(text.parse().unwrap(), &mut random);
     let model = Model::from_graph(Module::from(function.clone()));
-    let tuned = |target| Options::default().tune_for(Some(target));
+    let tuned = |target| options.clone().tune_for(Some(target));
     let modules = [tuned(Target::X86_64V3), tuned(Target::X86_64V4), portable()]
         .map(|options| model.compile(&options).unwrap().to_module().unwrap());
     for &size in sizes {

@@ -7,4 +7,5 @@ mod harness;
 mod memory;
 mod quantised;
 mod rewrites;
+mod rounded;
 mod scripts;

@@ -1,8 +1,63 @@
 //! Integer sums and compressed weights.
 
-use crate::harness::{assert_has, assert_lacks, flow};
+use eyrie_compiler::Options;
+
+use crate::harness::{assert_has, assert_lacks, flow_with};
 
 const ROWS: &[i64] = &[0, 1, 2, 3, 7, 25];
+
+/// For a CPU with no product of bytes, whatever this one has.
+fn flow(text: &str, sizes: &[i64]) -> String {
+    flow_with(&Options::default().assume_dots(Some(false)), text, sizes)
+}
+
+fn flow_in_quads(text: &str) -> String {
+    flow_with(&Options::default().assume_dots(Some(true)), text, ROWS)
+}
+
+#[test]
+fn bytes_of_either_sign_are_summed_exactly_in_quads() {
+    for (left, right, depth, name, zero) in [
+        ("ui8", "i8", "64", "w", "cast<i32>(%3[@1])"),
+        ("i8", "ui8", "37", "w", "cast<i32>(%3[@1])"),
+        ("i8", "i8", "2", "w", "0:i32"),
+        ("ui8", "ui8", "n", "y", "128:i32"),
+        ("ui8", "i4", "5", "w", "-3:i32"),
+    ] {
+        let flow = flow_in_quads(&format!(
+            "function main(x = %0: {left}[n, {depth}], z = %1: {left}[n], {name} = %2: {right}[{depth}, 21], wz = %3: {right}[21]) {{
+               %4: i32[n, {depth}] = map {{ sub(cast<i32>(%0[@0, @1]), cast<i32>(%1[@0])) }}
+               %5: i32[{depth}, 21] = map {{ sub(cast<i32>(%2[@0, @1]), {zero}) }}
+               %6: i32[n, 21] = reduce [{depth}] {{ mul(%5[@2, @1], %4[@0, @2]) }} by add
+               return y = %6
+             }}"
+        ));
+        assert_has(&flow, "dot_quads");
+    }
+}
+
+#[test]
+fn padding_takes_the_zero_point_unless_that_changes_along_the_sum() {
+    for (zero, dot) in [
+        ("0:i32", "dot_quads"),
+        ("100:i32", "dot_quads"),
+        ("cast<i32>(%1[0])", "dot_quads"),
+        ("cast<i32>(%1[@0])", "dot_pairs"),
+        ("256:i32", "dot_pairs"),
+    ] {
+        let flow = flow_in_quads(&format!(
+            "function main(x = %0: ui8[67, n], z = %1: ui8[67], w = %2: i8[19, 67, 3], wz = %3: i8[19]) {{
+               %4: i32[67, n] = map {{ sub(cast<i32>(%0[@0, @1]), {zero}) }}
+               %5: i32[19, 67, 3] = map {{ sub(cast<i32>(%2[@0, @1, @2]), cast<i32>(%3[@0])) }}
+               %6: i32[19, n] = reduce [67, 3] {{
+                 mul(%4[@2, @1 + @3 - 1 if @1 + @3 >= 1, n >= @1 + @3 else 0:i32], %5[@0, @2, @3])
+               }} by add
+               return y = %6
+             }}"
+        ));
+        assert_has(&flow, dot);
+    }
+}
 
 #[test]
 fn integer_products_are_summed_exactly_in_pairs() {
@@ -67,8 +122,24 @@ fn four_bit_weights_stay_at_four_bits() {
          }",
         ROWS,
     );
-    assert_has(&flow, "ui8[2, 32, 16] = constant");
+    assert_has(&flow, "i32[2, 8, 16] = constant");
     assert_lacks(&flow, "f32[2, 64, 16]");
+}
+
+#[test]
+fn codes_of_a_four_bit_type_go_two_to_a_byte() {
+    for ty in ["i4", "ui4"] {
+        let text = format!(
+            "function main(x = %0: f32[n, 69], w = %1: {ty}[69, 30], ws = %2: f32[3, 30], wz = %3: {ty}[3, 30]) {{
+               %4: f32[69, 30] = map {{
+                 mul(cast<f32>(sub(cast<i32>(%1[@0, @1]), cast<i32>(%3[@0 / 32, @1]))), %2[@0 / 32, @1])
+               }}
+               %5: f32[n, 30] = reduce [69] {{ mul(%0[@0, @2], %4[@2, @1]) }} by add
+               return y = %5
+             }}"
+        );
+        assert_has(&flow(&text, ROWS), "i32[2, 9, 16] = constant");
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Compiles each random graph in every configuration, and compares it with the interpreter.
 
-use eyrie_compiler::{Model, Options, Target};
+use eyrie_compiler::{Model, Options, Precision, Target};
 use eyrie_graph::{Function, Literal, Module, Op, Result, Size, Tensor, Type, Value, interpret};
 use eyrie_runtime::{Session, TensorView};
 use fastrand::Rng;
@@ -16,6 +16,20 @@ type Generator = fn(&mut Case) -> Result<Value>;
 /// Checks `count` graphs from `generate`, which returns the main output.
 pub fn check(arithmetic: Arithmetic, count: u64, generate: Generator) {
     check_each(arithmetic, count, generate, |_, _, options| Ok((options, String::new())));
+}
+
+/// Like [`check`], for a CPU that sums products of bytes four to a lane.
+pub fn check_in_quads(count: u64, generate: Generator) {
+    check_each(Arithmetic::Exact, count, generate, |_, _, options| {
+        Ok((options.assume_dots(Some(true)), "in quads".to_owned()))
+    });
+}
+
+/// Like [`check`], with factors rounded to `bf16`, which must hold them.
+pub fn check_in_bf16(count: u64, generate: Generator) {
+    check_each(Arithmetic::Exact, count, generate, |_, _, options| {
+        Ok((options.assume_dots(Some(true)).precision(Precision::Bf16), "in bf16".to_owned()))
+    });
 }
 
 /// Like [`check`], with a random transform script for each graph and configuration.

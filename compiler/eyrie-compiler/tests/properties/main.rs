@@ -13,7 +13,7 @@ mod scripts;
 mod window;
 
 use case::{Arithmetic, Case, Data};
-use compare::{check, check_scripted};
+use compare::{check, check_in_bf16, check_in_quads, check_scripted};
 use eyrie_graph::interpret::run;
 use eyrie_graph::{ElementType, Function, Result, Value};
 
@@ -71,17 +71,36 @@ fn contractions_beyond_the_caches() {
     });
 }
 
+fn quantised_contraction(case: &mut Case) -> Result<Value> {
+    let (step, limits): (Step, &[usize]) = match case.one_in(2) {
+        true => (contract::dense, &[3, 33, 257]),
+        false => (window::convolve, &[2, 49, 13, 13]),
+    };
+    let shape: Vec<_> = limits.iter().map(|&most| case.size(0..=most)).collect();
+    let x = quantised::input(case, &shape)?;
+    let x = step(case, x)?;
+    chain(case, x, 2, &[ELEMENTWISE])
+}
+
 #[test]
 fn quantised_contractions() {
-    check(Arithmetic::Exact, 20, |case| {
-        let (step, limits): (Step, &[usize]) = match case.one_in(2) {
-            true => (contract::dense, &[3, 33, 257]),
-            false => (window::convolve, &[2, 49, 13, 13]),
-        };
-        let shape: Vec<_> = limits.iter().map(|&most| case.size(0..=most)).collect();
-        let x = quantised::input(case, &shape)?;
-        let x = step(case, x)?;
-        chain(case, x, 2, &[ELEMENTWISE])
+    check(Arithmetic::Exact, 20, quantised_contraction);
+}
+
+#[test]
+fn quantised_contractions_in_quads() {
+    check_in_quads(20, quantised_contraction);
+}
+
+#[test]
+fn contractions_in_bf16() {
+    check_in_bf16(20, |case| {
+        if case.one_in(2) {
+            return contract::einsum(case);
+        }
+        let shape = [1..=2, 16..=49, 0..=13, 0..=13].map(|range| case.size(range));
+        let x = case.input(ElementType::F32, &shape, Data::Small);
+        window::convolve(case, x)
     });
 }
 

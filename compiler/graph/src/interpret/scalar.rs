@@ -18,6 +18,17 @@ pub fn apply(op: ScalarOp, operands: &[Literal], result: ElementType) -> Literal
                 _ => narrow(result, (a as f32).mul_add(b as f32, c as f32).into()),
             }
         }
+        DotQuads => {
+            let [a, b] = [first, operands[1]].map(|x| (x.bits() as u32).to_le_bytes());
+            let products = a.into_iter().zip(b).map(|(a, b)| i128::from(a) * i128::from(b as i8));
+            Literal::from_bits(result, (last.to_int() + products.sum::<i128>()) as u64)
+        }
+        DotBf16 => {
+            let [a, b] = [first, operands[1]].map(|x| x.bits() as u32);
+            let [high, low] = [0, 16].map(|n| [a, b].map(|x| f32::from_bits(x << n & !0xFFFF)));
+            let sum = high[0].mul_add(high[1], widen(last) as f32);
+            narrow(result, low[0].mul_add(low[1], sum).into())
+        }
         // An `f64` has over twice the digits of an `f32`, so the basic operations come out as if
         // rounded only once, and the others more exactly than `f32` maths would give them.
         _ if result.is_float() => narrow(result, float(op, widen(first), widen(last))),

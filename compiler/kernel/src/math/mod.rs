@@ -3,6 +3,7 @@
 //! Each is written once, for `f32` and `f64`. `docs/numerics.md` gives the error bounds.
 
 mod coefficients;
+mod dot;
 mod exponential;
 mod logarithm;
 mod power;
@@ -30,6 +31,8 @@ pub(crate) fn apply<'a>(op: ScalarOp, operands: &[Term<'a>]) -> Term<'a> {
         ScalarOp::Pow if x.element().is_float() => power::float_pow(x, operands[1]),
         ScalarOp::Pow => power::integer_pow(x, operands[1]),
         ScalarOp::Rem if x.element().is_float() => remainder::rem(x, operands[1]),
+        ScalarOp::DotQuads => dot::quads(x, operands[1]) + operands[2],
+        ScalarOp::DotBf16 => dot::bf16(x, operands[1], operands[2]),
         _ => Term::apply(op, operands),
     }
 }

@@ -13,6 +13,7 @@ impl Writer<'_> {
             (ScalarOp::Select, [condition, a, b]) => self.select(condition, a, b),
             (ScalarOp::Cast, [x]) => self.cast(x, ty.element()),
             (ScalarOp::Bitcast, [x]) => self.convert("bitcast", x, ty.element()),
+            (ScalarOp::DotQuads | ScalarOp::DotBf16, [a, b, sum]) => self.dot(op, [a, b], sum),
             (_, [a, b]) if op.is_comparison() => self.compare(op, a, b),
             _ if ty.element().is_float() => self.apply_to_floats(op, operands),
             _ => self.apply_to_integers(op, operands),
@@ -108,6 +109,16 @@ impl Writer<'_> {
             self.shuffle(&products, &products, &Vec::from_iter((first..count).step_by(2)))
         });
         self.binary("add", &low, &high)
+    }
+
+    /// Only for a whole register, on a machine with [the instruction](crate::Machine::dots). Later
+    /// versions of LLVM type the factors otherwise, and convert this spelling as they read it.
+    fn dot(&mut self, op: ScalarOp, factors: [&Operand; 2], sum: &Operand) -> Operand {
+        let name = if op == ScalarOp::DotQuads { "avx512.vpdpbusd" } else { "avx512bf16.dpbf16ps" };
+        let [a, b] = factors.map(|x| self.convert("bitcast", x, ElementType::I32).argument());
+        let name = format!("x86.{name}.{}", 32 * sum.lanes());
+        let call = self.call(&type_name(sum.ty), &name, &[sum.argument(), a, b]);
+        self.define(sum.ty, call)
     }
 
     /// Divides by 1 where the processor would trap, and then corrects those lanes.
