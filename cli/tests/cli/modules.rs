@@ -72,7 +72,13 @@ fn a_truncated_or_damaged_module_is_refused() {
 fn a_flag_that_a_module_cannot_honour_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.write("m.eyr", module(&["main"], &[]));
-    for flag in ["--target=host", "--compile-to=vm", "--device=reference"] {
+    for flag in [
+        "--target=host",
+        "--compile-to=vm",
+        "--device=reference",
+        "--weights=int8",
+        "--precision=bf16",
+    ] {
         let name = flag.split('=').next().unwrap();
         sandbox.fails(&format!("run m.eyr --input=1xf32 {flag}"), 2, &[name, "needs a model"]);
     }

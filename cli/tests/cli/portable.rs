@@ -35,6 +35,16 @@ fn the_default_target_falls_back_and_says_so_each_time() {
 }
 
 #[test]
+fn a_precision_that_the_target_lacks_says_so_each_time() {
+    let sandbox = Sandbox::new();
+    let run = format!("run digits.onnx --target=portable --precision=bf16 {CLASSIFY}");
+    for _ in 0..2 {
+        let notice = without_llvm(&sandbox, &run, 0);
+        assert!(notice.starts_with("note: --precision=bf16 has no effect"), "{notice}");
+    }
+}
+
+#[test]
 fn an_error_comes_before_the_note() {
     let text = without_llvm(&Sandbox::new(), "run digits.onnx --input=1xf32=0", 2);
     assert!(text.starts_with("error: ") && text.contains("\nnote: using the slower"), "{text}");
