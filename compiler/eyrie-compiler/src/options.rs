@@ -190,7 +190,7 @@ named! {
     Exact "exact",
     /// In 8 bits, with a scale for each column.
     Int8 "int8",
-    /// In 4 bits, with a scale for every 32 of a column. Embedding tables take 8.
+    /// In 4 bits, with a scale for every 32 of a column. What spans a vocabulary takes 8.
     Int4 "int4",
 }
 

@@ -18,6 +18,8 @@ use crate::views::Through;
 const FEWEST_WEIGHTS: i64 = 1 << 14;
 /// The steps of the depth that share a scale of 4-bit codes. Shorter sums are left alone.
 const GROUP: i64 = 32;
+/// So many columns score a vocabulary. No later layer averages their errors, so they keep 8 bits.
+const VOCABULARY: i64 = 30_000;
 /// Smaller tables, and ones of shorter rows, mostly hold positions and not learned weights.
 const FEWEST_IN_TABLE: i64 = 1 << 21;
 const SHORTEST_ROW: i64 = 256;
@@ -53,6 +55,8 @@ fn in_contraction(rewriter: &mut Rewriter, op: &Structured, codes: ElementType) 
     if !is_large || !is_fixed || !is_finite_constant(rewriter, tensor) {
         return None;
     }
+    let is_wide = op.parallel.last()?.estimate() >= VOCABULARY;
+    let codes = if is_wide { ElementType::I8 } else { codes };
     let block = order.iter().map(|&axis| match codes {
         ElementType::I4 if axis == inner => GROUP.into(),
         ElementType::I8 if axis >= op.parallel.len() => extents[axis].clone(),

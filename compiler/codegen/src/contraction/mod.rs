@@ -49,7 +49,10 @@ impl Tiling {
         let element = Some(head.body.ty(right)).filter(|element| element.bits() >= 32)?;
         let (body, columns) = (head.body.extract(&[right]), head.parallel.len() - 1);
         let by_column = || body.loads().filter(|load| load.index[0].uses_axis(columns));
-        let width = values[by_column().next()?.tensor].shape.last()?.as_usize()?;
+        // Scales that lay in whole panels already have kept their own shape.
+        let count = |load: &Load| values[load.tensor].element_count();
+        let largest = by_column().max_by_key(|load| count(load).estimate())?;
+        let width = values[largest.tensor].shape.last()?.as_usize()?;
         let rows = target.tile(element, width)?.rows;
 
         // A step of a panel must be one whole row of its tensor, so that all of it can be read.
@@ -58,7 +61,7 @@ impl Tiling {
         position[columns] = panel * width + lane(width);
         let is_whole_row = |load: &Load| {
             let offset = load.index[0].at(&position).recombine();
-            values[load.tensor].shape.last() == Some(&width.into())
+            count(load).exact_div(width).is_some()
                 && (&offset - lane(width)).exact_div(width).is_some()
                 && lane_stride(&offset) == Some(Size::ONE)
         };

@@ -1,5 +1,7 @@
 //! The innermost loops of a contraction: one tile of sums, in registers, over the whole depth.
 
+mod compressed;
+
 use eyrie_graph::size::linearize;
 use eyrie_graph::{Body, Literal, Load, Node, ScalarOp, Size};
 use eyrie_kernel::{Access, Value};
@@ -13,8 +15,6 @@ use crate::workgroup::Workgroup;
 
 /// Steps of the depth in each trip of the inner loop.
 const UNROLL: usize = 4;
-/// The most steps of the depth that one element of a compressed panel holds.
-const WIDEST_WORD: usize = 8;
 /// How far ahead a single row fetches its weights.
 const AHEAD_BYTES: usize = 1 << 10;
 /// Innermost axes with no more steps than this are written out whole.
@@ -182,6 +182,12 @@ impl<'a> Multiplier<'a> {
                     .fold(sums, |sums, at| step(e, at, sums))
             }),
             None => over_axes(e, head, depth..inner, &rows[0], zeros, &mut |e, at, sums| {
+                let prefetch =
+                    |e: &mut Emitter, at: &Point| self.prefetch(e, first, &columns[0], at);
+                if let Some(sums) = self.in_scaled_runs(e, (&rows, &columns), at, &sums, &prefetch)
+                {
+                    return sums;
+                }
                 let is_low = count < self.tiling.rows && !self.is_alone;
                 let unroll = if is_low { self.unroll().div_ceil(2) } else { self.unroll() };
                 e.fold_unrolled(
@@ -191,7 +197,7 @@ impl<'a> Multiplier<'a> {
                     &mut |e, k, sums| {
                         let at = at.with(inner, k.clone());
                         if k.exact_div(self.unroll()).is_some() {
-                            self.prefetch(e, first, &columns[0], &at);
+                            prefetch(e, &at);
                         }
                         step(e, &at, sums)
                     },
@@ -240,24 +246,6 @@ impl<'a> Multiplier<'a> {
             true => e.b.apply(*op, &[a, b, sum]),
             false => e.multiply_add(body, [a, b], sum),
         }
-    }
-
-    /// The load that runs through a panel, and the steps of the depth that share each of its rows.
-    fn streamed(&self) -> Option<(&Load, usize)> {
-        let extents = self.nest.head.extents();
-        let inner = extents.len() - 1;
-        let is_streamed = |(load, steps): &(&Load, usize)| {
-            let step = Size::axis(inner, extents[inner].ceil_div(*steps)) * *steps;
-            load.index[0].with_axis(inner, &step).stride(inner) == Some(self.tiling.width.into())
-        };
-        let loads = |steps| self.right.loads().map(move |load| (load, steps));
-        (0..=WIDEST_WORD.ilog2()).flat_map(|n| loads(1 << n)).find(is_streamed)
-    }
-
-    /// At least `least` steps, and whole words of the right operand, so that its shifts are fixed.
-    fn whole_words(&self, least: usize) -> usize {
-        let words = self.streamed().filter(|_| self.expanded.is_none());
-        words.map_or(least, |(_, steps)| steps.max(least))
     }
 
     /// `point`, moved to where `at` is on the reduced axes.

@@ -1,8 +1,8 @@
 //! Integer sums and compressed weights.
 
-use eyrie_compiler::Options;
+use eyrie_compiler::{Options, Phase, Target};
 
-use crate::harness::{assert_has, assert_lacks, flow_with};
+use crate::harness::{assert_has, assert_lacks, flow_with, model};
 
 const ROWS: &[i64] = &[0, 1, 2, 3, 7, 25];
 
@@ -124,6 +124,18 @@ fn four_bit_weights_stay_at_four_bits() {
     );
     assert_has(&flow, "i32[2, 8, 16] = constant");
     assert_lacks(&flow, "f32[2, 64, 16]");
+}
+
+#[test]
+fn scales_that_need_no_packing_leave_the_contraction_tiled() {
+    let text = "function main(x = %0: f32[n, 69], w = %1: i8[69, 64], ws = %2: f32[64]) {
+        %3: f32[69, 64] = map { mul(cast<f32>(%1[@0, @1]), %2[@1]) }
+        %4: f32[n, 64] = reduce [69] { mul(%0[@0, @2], %3[@2, @1]) } by add
+        return y = %4
+    }";
+    assert_has(&flow(text, ROWS), "f32[64] = constant");
+    let options = Options::default().tune_for(Some(Target::X86_64V3));
+    assert_has(&model(text).compile_to(Phase::Executables, &options).unwrap(), "prefetch");
 }
 
 #[test]

@@ -146,6 +146,18 @@ fn a_table_has_eight_bits_and_a_scale_for_each_row() {
 }
 
 #[test]
+fn the_scores_of_a_vocabulary_keep_eight_bits() {
+    let text = matmul()
+        .to_string()
+        .replace(&COLUMNS.to_string(), "32000")
+        .replace(&DEPTH.to_string(), "32");
+    let weights = Tensor::from_slice(&[32000, 32], &vec![0.3f32; 32000 * 32]).unwrap();
+    let options = tuned(Target::X86_64V3).weights(Weights::Int4);
+    let flow = with_constant(text.parse().unwrap(), &weights).compile_to(Phase::Flow, &options);
+    assert_has(&flow.unwrap(), "i8[2000, 32, 16]");
+}
+
+#[test]
 fn exported_weights_cannot_be_rounded() {
     let model = with_constant(matmul(), &random(&[COLUMNS, DEPTH]));
     let options = portable().weights(Weights::Int8).export_parameters(true);
