@@ -19,6 +19,8 @@ pub struct Options {
     /// A script's name and its text.
     pub(crate) transform: Option<(String, String)>,
     pub(crate) export_parameters: bool,
+    /// Whether work on constants alone is left to the device, as it is under test.
+    pub(crate) defers_constants: bool,
     pub(crate) tune_for: Option<Target>,
     pub(crate) assume_dots: Option<bool>,
 }

@@ -55,6 +55,9 @@ pub(crate) fn optimize(module: &mut Module, options: &Options, backend: &Backend
         };
         eyrie_opt::extend_in_place(function);
         eyrie_opt::optimize(function, &tuning);
+        if options.defers_constants {
+            return Ok(());
+        }
         eyrie_opt::hoist_constants(function, |work, inputs| evaluate(work, &inputs, backend))
     })?;
     Phase::GlobalOpt.run(|| {

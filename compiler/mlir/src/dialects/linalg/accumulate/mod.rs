@@ -55,6 +55,9 @@ pub fn lower(
     Ok(Item::all(Array::regroup(&outs, &Vec::from_iter(results.into_values()))))
 }
 
+/// A single sum of so many terms takes a microsecond even in the order that it is written in.
+const MOST_IN_ORDER: usize = 1024;
+
 struct Output {
     old: Value,
     loops: Vec<usize>,
@@ -131,8 +134,11 @@ impl Nest<'_> {
         let are_plain = self.step.nodes.iter().all(is_plain);
         n.ensure(are_plain, "a load or an assertion cannot depend on an accumulator")?;
         let mut new = Tensors::new();
+        let points = Size::product(&self.space.extents).as_usize();
+        let is_tiny = self.parallel.is_empty() && points.is_some_and(|n| n <= MOST_IN_ORDER);
         for (&k, &old) in old {
-            if let Some((element, reduction)) = self.regrouped(n.b, k) {
+            let keeps_order = is_tiny && n.b.element(old).bits() >= 32;
+            if let Some((element, reduction)) = self.regrouped(n.b, k).filter(|_| !keeps_order) {
                 new.insert(k, self.reduce_freely(n, k, old, element, reduction)?);
             }
         }
