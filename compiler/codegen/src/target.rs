@@ -66,7 +66,7 @@ impl Target {
 
     /// The time of a step of a small reduction, in a contraction's multiply-adds.
     pub fn step_cost(&self) -> f64 {
-        if self.microkernels { 10.0 } else { 3.0 }
+        if self.microkernels { 10.0 } else { 1.5 }
     }
 
     /// How many vectors should go through `body` in step. A polynomial is one long chain, of which

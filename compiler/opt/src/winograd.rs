@@ -85,7 +85,7 @@ impl Convolution {
     /// The points of the fastest tile size, unless the direct method is about as fast.
     fn best_points(&self, step_cost: f64) -> Option<&'static [f64]> {
         // In the time of one multiply-add.
-        const WEIGHT_FROM_MEMORY: f64 = 12.0;
+        const WEIGHT_FROM_MEMORY: f64 = 17.0;
         let size = |axis: usize| self.extents[axis].estimate() as f64;
         let (channels, filters) = (size(self.channel), size(self.filter));
         let tiles =
@@ -100,7 +100,7 @@ impl Convolution {
             multiply(batch * tiles(m), n * n * channels) + batch * tiles(m) * steps * step_cost
         };
         let best = POINTS.into_iter().min_by(|a, b| time(a).total_cmp(&time(b)))?;
-        (time(best) < 0.8 * multiply(batch * tiles(1.0), 9.0 * channels)).then_some(best)
+        (time(best) < 0.85 * multiply(batch * tiles(1.0), 9.0 * channels)).then_some(best)
     }
 
     /// Every intermediate is indexed `[batch.., tile row, tile column, i, j, channel]`.
