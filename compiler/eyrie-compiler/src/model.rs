@@ -113,17 +113,14 @@ impl Model {
         options: &Options,
         stop: Option<Phase>,
     ) -> Result<(Product, Vec<(String, Tensor)>)> {
-<<<<<<< HEAD
         if options.export_parameters && options.weights != Weights::Exact {
             let weights = options.weights;
             return Err(Error::invalid(format!(
                 "weights cannot be both exported as parameters and rounded to {weights}"
             )));
         }
-=======
         let defers_constants = matches!(self.0, Form::Graph(_, Some(_)));
         let options = &Options { defers_constants, ..options.clone() };
->>>>>>> e652b41 (Run work on constants on the device under eyrie check)
         let mut module = self.import(options)?;
         let script = options
             .transform
