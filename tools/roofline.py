@@ -3,6 +3,7 @@
 
     roofline.py [--threads 2] [--rounds 3] [REGEX]
 
+A time is that of the fastest call. The last column is what symbolic sizes add to it.
 Needs numpy and onnx. The eyrie binary is $EYRIE, or else the one on PATH.
 """
 
@@ -105,7 +106,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    print(f"{'':28}{'ms':>9}{'GFLOP/s':>9}{'GB/s':>7}{'symbolic':>10}")
+    print(f"{'':28}{'ms':>9}{'GFLOP/s':>9}{'GB/s':>7}{'roofline':>10}{'symbolic':>10}")
     for case in (case for case in CASES if re.search(args.match, case.name)):
         with tempfile.TemporaryDirectory() as scratch:
             calls = []
@@ -113,11 +114,17 @@ def main() -> None:
                 path = Path(scratch) / f"{symbolic}.onnx"
                 onnx.save(case.model(symbolic), path)
                 inputs = [f"--input={'x'.join(map(str, shape))}xf32=0.5" for shape in case.inputs]
-                calls.append([path, *inputs, f"--threads={args.threads}", "--seconds=0.5"])
-            rounds = [[eyrie("bench", *c)["min_ms"] for c in calls] for _ in range(args.rounds)]
+                calls.append([path, *inputs, f"--threads={args.threads}"])
+            peaks = eyrie("profile", *calls[0], "--seconds=0.01")
+            rounds = [
+                [eyrie("bench", *call, "--seconds=0.4")["min_ms"] for call in calls]
+                for _ in range(args.rounds)
+            ]
         fixed, free = np.min(rounds, axis=0)
-        rates = f"{case.flops / fixed / 1e6:9.0f}{case.moved() / fixed / 1e6:7.1f}"
-        print(f"{case.name:28}{fixed:9.2f}{rates}{free / fixed - 1:+10.0%}", flush=True)
+        flops, moved = case.flops / fixed / 1e6, case.moved() / fixed / 1e6
+        share = max(flops / peaks["peak_gflops"], moved / peaks["peak_gbps"])
+        figures = f"{fixed:9.2f}{flops:9.0f}{moved:7.1f}{share:10.0%}{free / fixed - 1:+10.0%}"
+        print(f"{case.name:28}{figures}", flush=True)
 
 
 if __name__ == "__main__":

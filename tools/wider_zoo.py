@@ -35,7 +35,9 @@ def untrained(kind: str, **settings: Any) -> Any:
     from transformers import AutoConfig, AutoModel
 
     torch.manual_seed(0)
-    return AutoModel.from_config(AutoConfig.for_model(kind, **settings), attn_implementation="eager")
+    return AutoModel.from_config(
+        AutoConfig.for_model(kind, **settings), attn_implementation="eager"
+    )
 
 
 def lengths(count: int) -> list[dict[int, Any]]:
