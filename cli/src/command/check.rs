@@ -72,13 +72,12 @@ impl Tally {
 
 fn check_mlir(path: &Path, flags: &Flags, tally: &mut Tally) -> Result<()> {
     let (model, cases) = Model::open_checks(path)?;
-    if cases.iter().all(|case| case.expectations.is_empty() && case.inner_checks.is_empty()) {
-        return Err(refusal(
-            path,
-            "nothing to check: no public function without arguments has a check",
-        ));
+    let nothing =
+        || refusal(path, "nothing to check: no public function without arguments reaches a check");
+    if !cases.iter().any(eyrie_mlir::Case::has_checks) {
+        return Err(nothing());
     }
-    let dispatches = tally.dispatches.clone();
+    let (dispatches, before) = (tally.dispatches.clone(), tally.passed + tally.failed);
     let session = Session::builder().observe_dispatches(move |_, _| {
         dispatches.fetch_add(1, Relaxed);
     });
@@ -93,13 +92,13 @@ fn check_mlir(path: &Path, flags: &Flags, tally: &mut Tally) -> Result<()> {
             }
             Err(failure) => return Err(failure),
         };
-        tally.passed += case.inner_checks.len();
+        tally.passed += case.inner_checks(&outputs);
         for expectation in &case.expectations {
             let fault = expectation.fault(&outputs);
             tally.add(&case.name, fault.map_err(|cause| Failure::new(Status::Stopped, cause))?);
         }
     }
-    Ok(())
+    if tally.passed + tally.failed == before { Err(nothing()) } else { Ok(()) }
 }
 
 fn check_assembly(path: &Path, tally: &mut Tally) -> Result<()> {

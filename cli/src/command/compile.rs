@@ -15,7 +15,7 @@ use crate::values::write::resolve;
 
 #[derive(Args)]
 pub struct Flags {
-    /// An ONNX model
+    /// An ONNX model, or MLIR text
     model: PathBuf,
 
     /// Where the module goes; - is standard output
@@ -44,6 +44,10 @@ pub fn execute(flags: &Flags) -> Result<()> {
         if path == "-" || file.is_some_and(|file| resolve(file).is_ok_and(|file| file == resolved))
         {
             return Err(Failure::invalid("--export-parameters needs a file of its own"));
+        }
+        if path.extension().is_some_and(|other| other == "irpa" || other == "gguf") {
+            let why = "--export-parameters writes only safetensors";
+            return Err(Failure::invalid(why).at(path.display()));
         }
     }
     announce_fallback(&options);

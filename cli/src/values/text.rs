@@ -82,6 +82,7 @@ impl FromStr for TensorType {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.replace("complex<f32>", "cf64").replace("complex<f64>", "cf128");
+        let text = text.replace("index", "i64");
         let mut parts: Vec<&str> = text.split('x').map(str::trim).collect();
         let name = parts.pop().unwrap_or_default();
         // MLIR also spells the signed types `si32`.
@@ -257,6 +258,7 @@ mod tests {
         for (text, printed) in [
             ("2x2xf32=7", "2x2xf32=[7.0 7.0][7.0 7.0]"),
             ("3xsi8", "3xi8=0 0 0"),
+            ("2xindex=7", "2xi64=7 7"),
             ("f64=0.1", "f64=0.1"),
             ("2x0xf32=[][]", "2x0xf32="),
             ("3xi1=True false 1", "3xi1=1 0 1"),

@@ -72,3 +72,42 @@ fn a_wrong_value_exits_1_and_a_wrong_text_2() {
         sandbox.fails(command, 2, &["b.mlir:3:8", "stablehlo.plus is not supported"]);
     }
 }
+
+#[test]
+fn a_check_counts_as_often_as_it_is_reached() {
+    let sandbox = Sandbox::new();
+    let function = |name: &str, trips: usize| {
+        format!(
+            "func.func @{name}() {{
+               %zero = arith.constant 0 : i32
+               %one = arith.constant 1 : i32
+               %trips = arith.constant {trips} : i32
+               scf.for %n = %zero to %trips step %one : i32 {{
+                 check.expect_true(%one) : i32
+               }}
+               return
+             }}\n"
+        )
+    };
+    sandbox.write("never.mlir", function("a", 0));
+    sandbox.fails("check never.mlir", 2, &["never.mlir", "nothing to check"]);
+    sandbox.write("some.mlir", function("a", 7) + &function("b", 0) + &function("c", 2));
+    for device in ["local-task", "reference"] {
+        let printed = sandbox.stdout(&format!("check some.mlir --device={device}"));
+        assert!(printed.starts_with("9 checks passed"), "{printed}");
+    }
+}
+
+#[test]
+fn work_on_scalar_constants_runs_on_the_device() {
+    let sandbox = Sandbox::new();
+    let text = "func.func @f() {
+      %two = arith.constant 2.0 : f32
+      %0 = math.exp %two : f32
+      %1 = tensor.from_elements %0 : tensor<f32>
+      check.expect_almost_eq_const(%1, dense<7.389056> : tensor<f32>) : tensor<f32>
+      return
+    }";
+    sandbox.write("scalar.mlir", text);
+    assert_eq!(sandbox.stdout("check scalar.mlir"), "1 checks passed, 1 dispatches\n");
+}

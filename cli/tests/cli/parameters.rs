@@ -54,6 +54,7 @@ fn a_failed_export_writes_neither_file() {
         ("-o absent/m.eyr --export-parameters=w", "absent/m.eyr"),
         ("-o m.eyr --export-parameters=absent/w", "absent/w"),
         ("-o m.eyr --export-parameters=./m.eyr", "a file of its own"),
+        ("-o m.eyr --export-parameters=w.irpa", "only safetensors"),
         ("-o m.eyr --export-parameters=digits.onnx", "would overwrite"),
     ] {
         sandbox.fails(&format!("compile digits.onnx {flags}"), 2, &[word]);

@@ -67,3 +67,28 @@ fn a_tuned_script_serves_other_sizes_too() {
         "run digits.onnx --transform=t.mlir --input=@seven.npy --expected_output=digit=1xi64=7",
     );
 }
+
+#[test]
+fn a_script_may_share_its_model_s_file() {
+    let sandbox = Sandbox::new();
+    let text = r#"func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %0 = stablehlo.negate %x : tensor<2xf32>
+      return %0 : tensor<2xf32>
+    }
+    module attributes {transform.with_named_sequence} {
+      transform.named_sequence @__transform_main(%all: !transform.any_op {transform.readonly})
+          attributes {note = "}"} {
+        %0 = transform.structured.match ops{["stablehlo.negate"]} in %all  // }
+            : (!transform.any_op) -> !transform.op<"stablehlo.negate">
+        transform.print %0 {name = "found"} : !transform.op<"stablehlo.negate">
+        transform.yield
+      }
+    }"#;
+    sandbox.write("both.mlir", text);
+    let run = "run both.mlir --input=2xf32=3 --expected_output=2xf32=-3";
+    for (flags, is_run) in [("", false), (" --transform=both.mlir", true)] {
+        let done = sandbox.command(&format!("{run}{flags}")).assert().success();
+        let printed = String::from_utf8_lossy(&done.get_output().stderr);
+        assert_eq!(printed.contains("found\n  stablehlo.negate"), is_run, "{printed}");
+    }
+}

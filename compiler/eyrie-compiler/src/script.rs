@@ -19,7 +19,8 @@ impl<'a> Script<'a> {
     /// Runs the script, which errors call `name`.
     pub(crate) fn run(name: &'a str, content: &'a str, outline: &Outline) -> Result<Self> {
         let text = Text::new(name, content.as_bytes()).map_err(Error::invalid)?;
-        let recipe = eyrie_transform::run(&text, outline).map_err(Error::invalid)?;
+        let recipe =
+            eyrie_transform::run(&text, eyrie_mlir::syntax, outline).map_err(Error::invalid)?;
         Ok(Self { text, recipe })
     }
 

@@ -14,6 +14,7 @@ mod program;
 mod section;
 mod signature;
 mod suite;
+mod unknown;
 mod value;
 
 use std::collections::BTreeMap;
@@ -21,7 +22,7 @@ use std::collections::BTreeMap;
 pub use expectation::Expectation;
 pub use eyrie_graph::{Error, Result};
 use eyrie_graph::{Module, Source};
-pub use program::parse;
+pub use program::{parse, syntax};
 pub use suite::{Case, Suite, import_checks};
 
 /// What a dialect's lowerings are written with.
@@ -55,7 +56,7 @@ pub struct Options {
 pub fn import(name: &str, bytes: &[u8], options: &Options) -> Result<Module> {
     let mut labels = Vec::new();
     let define = |n: &mut lower::Node| signature::lower(n, options, &mut labels).map(|()| true);
-    let module = section::lower(name, bytes, define)?;
+    let module = section::lower(name, bytes, &[], define)?;
     if module.functions.is_empty() {
         return Err(fault(format!("{name} has no public function")));
     }

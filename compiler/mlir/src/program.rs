@@ -1,13 +1,13 @@
 //! A parsed section of text, with its symbols.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use eyrie_graph::{Builder, Error, Result, Source};
-use eyrie_mlir_text::{Attribute, Document, Operation, Text, ValueId};
+use eyrie_mlir_text::{Attribute, Document, Operation, Syntax, Text, ValueId};
 
 use crate::lower::{Node, State};
-use crate::{dialects, fault};
+use crate::{dialects, fault, unknown};
 
 pub struct Program<'a> {
     pub text: &'a Text<'a>,
@@ -21,9 +21,13 @@ pub struct Program<'a> {
     first_users: HashMap<ValueId, &'a Operation>,
 }
 
+/// The pretty form of the operation `name`, if that is known.
+pub fn syntax(name: &str) -> Option<Syntax> {
+    dialects::find(name).map(|entry| entry.syntax)
+}
+
 /// The document in `section`, if every operation in it is known.
 pub fn parse(text: &Text, section: Range<usize>) -> Result<Document> {
-    let syntax = |name: &str| dialects::find(name).map(|entry| entry.syntax);
     let parsed = eyrie_mlir_text::parse(text, section, &syntax).and_then(|document| {
         let mut unknown = None;
         for op in &document.operations {
@@ -35,31 +39,7 @@ pub fn parse(text: &Text, section: Range<usize>) -> Result<Document> {
         });
         refusal.map_or(Ok(document), Err)
     });
-    parsed.map_err(|error| fault(text.render(&error) + &other_unknowns(text, error.at)))
-}
-
-/// A list of the unknown operations, but for one that is `reported` already. Since the pretty form
-/// of one cannot be parsed, they are found by the look of each line.
-fn other_unknowns(text: &Text, reported: usize) -> String {
-    const MOST_LISTED: usize = 50;
-    let mut first_uses = BTreeMap::new();
-    for (start, line) in text.lines() {
-        let rest = match line.trim_start() {
-            results if results.starts_with('%') => results.split_once('=').unwrap_or_default().1,
-            rest => rest,
-        };
-        let word = rest.trim_start().trim_start_matches('"');
-        let length = word.find(|c: char| !c.is_ascii_alphanumeric() && !"_.".contains(c));
-        let (name, after) = word.split_at(length.unwrap_or(word.len()));
-        let is_name = name.starts_with(|c: char| c.is_ascii_lowercase()) && name.contains('.');
-        let is_key = after.trim_start_matches(['"', ' ']).starts_with(['=', ',']);
-        if is_name && !is_key && dialects::find(name).is_none() {
-            first_uses.entry(name).or_insert(text.position(start).0);
-        }
-    }
-    first_uses.retain(|_, line| *line != text.position(reported).0);
-    let listed = first_uses.iter().take(MOST_LISTED);
-    listed.map(|(name, line)| format!("\nalso not supported: {name}, at line {line}")).collect()
+    parsed.map_err(|error| fault(text.render(&error) + &unknown::advice(text, error.at)))
 }
 
 impl<'a> Program<'a> {
@@ -84,6 +64,9 @@ impl<'a> Program<'a> {
         if &*op.name == "builtin.module" {
             let blocks = op.regions.iter().flat_map(|region| &region.blocks);
             return blocks.flat_map(|block| &block.operations).try_for_each(|op| self.declare(op));
+        }
+        if dialects::transform::owns(&op.name) {
+            return Ok(());
         }
         self.members.push(op);
         match name_of(op) {

@@ -175,8 +175,12 @@ pub(super) fn unsupported(at: usize, ty: &Type) -> Error {
 
 /// A float in hexadecimal gives its bits. An integer may be written signed or unsigned.
 fn literal(text: &str, ty: ElementType, at: usize) -> Result<Literal> {
-    let value = if ty.is_float() && !text.contains('x') {
-        text.parse().ok().map(|value| Literal::from_f64(ty, value))
+    let value = if let Some(value) = ty.is_float().then(|| text.parse::<f64>().ok()).flatten() {
+        // MLIR rounds twice too. Most weights are `f32`, which the processor rounds soonest.
+        Some(match ty {
+            ElementType::F32 => Literal::from_bits(ty, (value as f32).to_bits().into()),
+            _ => Literal::from_f64(ty, value),
+        })
     } else {
         let least = if ty.is_float() { 0 } else { -(1 << (ty.bits() - 1)) };
         let value = parse_integer(text).filter(|value| (least..1 << ty.bits()).contains(value));

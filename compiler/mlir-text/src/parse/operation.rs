@@ -108,6 +108,19 @@ impl<'a> Parser<'a> {
         self.region_with(Vec::new())
     }
 
+    /// Passes over all up to the end of the next region, of which only the brackets must be sound.
+    pub fn skip_through_region(&mut self) -> Result<()> {
+        while !self.peek("{") {
+            if self.eat("attributes") || ["(", "[", "<"].iter().any(|open| self.peek(open)) {
+                self.bracketed()?;
+            } else if self.word().is_err() {
+                let next = self.rest().chars().next().filter(|&next| next != '}');
+                self.advance(next.ok_or_else(|| self.expected("a region"))?.len_utf8());
+            }
+        }
+        self.bracketed().map(drop)
+    }
+
     /// `{ … }`, whose first block has `arguments` that were written before it.
     pub fn region_with(&mut self, arguments: Vec<Argument<'a>>) -> Result<Region> {
         self.expect("{")?;

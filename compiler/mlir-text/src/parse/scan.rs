@@ -7,6 +7,16 @@ fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.')
 }
 
+/// The bytes that can change the depth of brackets, or hide one. Large constants are scanned for them.
+const IS_MARK: [bool; 256] = {
+    let (marks, mut table, mut n) = (b"<([{>)]}\"-/", [false; 256], 0);
+    while n < marks.len() {
+        table[marks[n] as usize] = true;
+        n += 1;
+    }
+    table
+};
+
 impl<'a> Parser<'a> {
     /// The offset of what comes next.
     pub fn at(&self) -> usize {
@@ -214,7 +224,7 @@ impl<'a> Parser<'a> {
                     depth -= 1;
                     1
                 }
-                _ => self.run(1, |byte| !b"<([{>)]}\"-/".contains(&byte)),
+                _ => self.run(1, |byte| !IS_MARK[usize::from(byte)]),
             };
             self.advance(length);
         }

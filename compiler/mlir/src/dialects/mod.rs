@@ -17,6 +17,7 @@ mod shape;
 mod stablehlo;
 mod tensor;
 mod tosa;
+pub mod transform;
 pub mod util;
 
 use std::collections::HashMap;
@@ -48,6 +49,7 @@ const DIALECTS: &[Families] = &[
     stablehlo::FAMILIES,
     tensor::FAMILIES,
     tosa::FAMILIES,
+    transform::FAMILIES,
     util::FAMILIES,
 ];
 

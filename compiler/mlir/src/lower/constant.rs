@@ -1,4 +1,4 @@
-//! Constants. Under `eyrie check` tensors become inputs, so that nothing that reads them is folded.
+//! Constants. Under `eyrie check` they become inputs, so that nothing that reads them is folded.
 
 use eyrie_graph::{Parameter, Tensor};
 use eyrie_mlir_text::Dense;
@@ -14,14 +14,13 @@ impl Node<'_> {
     pub fn constant(&mut self, value: &Attribute) -> Result<Item> {
         match value {
             Attribute::Number(x, Type::Index) => Ok(Size::from(x.bits() as i64).into()),
-            Attribute::Number(x, _) => Ok(self.splat(&[], *x)?.into()),
+            Attribute::Number(x, _) => Ok(self.number(&[*x])?.into()),
             Attribute::Dense(dense) if self.state.case.is_some() => Ok(self.opaque(dense)?.into()),
             Attribute::Dense(dense) => Ok(self.dense(dense)?.into()),
             Attribute::Array(parts)
                 if let [Attribute::Number(re, _), Attribute::Number(im, _)] = parts[..] =>
             {
-                let (re, im) = (self.splat(&[], re)?, self.splat(&[], im)?);
-                Ok(Array::Complex(re, im).into())
+                Ok(self.number(&[re, im])?.into())
             }
             Attribute::Other { ty: Some(ty), .. } => {
                 let shape = ty.static_shape().filter(|_| !ty.is_complex());
@@ -108,6 +107,41 @@ impl Node<'_> {
         Ok(value)
     }
 
+    /// The scalar with these one or two parts.
+    fn number(&mut self, parts: &[Literal]) -> Result<Array> {
+        self.once(|n| {
+            let mut part = |x: Literal| match n.state.case {
+                Some(_) => n.scalar_tensor(x).map(|tensor| n.opaque_input(tensor, Some(x))),
+                None => n.splat(&[], x),
+            };
+            let first = part(parts[0])?;
+            parts.get(1).map_or(Ok(first.into()), |&im| Ok(Array::Complex(first, part(im)?)))
+        })
+    }
+
+    /// A new input, which the case gives as `tensor`.
+    fn opaque_input(&mut self, tensor: Tensor, uniform: Option<Literal>) -> Value {
+        let inputs = &mut self.state.case.get_or_insert_default().inputs;
+        let name = format!("constant{}", inputs.len());
+        let value = self.b.input(&name, eyrie_graph::Type::of(&tensor));
+        inputs.push(tensor.clone());
+        self.state.uniform.extend(uniform.map(|literal| (value, literal)));
+        self.state.opaque_contents.insert(value, tensor);
+        value
+    }
+
+    /// What `make` gives. A callee or a loop's body is lowered repeatedly, and keeps its inputs.
+    fn once(&mut self, make: impl FnOnce(&mut Self) -> Result<Array>) -> Result<Array> {
+        if let Some(&array) = self.state.opaque.get(&self.op.at) {
+            return Ok(array);
+        }
+        let array = make(self)?;
+        if self.state.case.is_some() {
+            self.state.opaque.insert(self.op.at, array);
+        }
+        Ok(array)
+    }
+
     fn opaque(&mut self, dense: &Dense) -> Result<Array> {
         let (shape, count) = (dense.shape(), dense.count());
         let is_broadcast = dense.is_splat() && count > MOST_REPEATED;
@@ -118,20 +152,9 @@ impl Node<'_> {
                 Some(_) => n.gathered(&part, &shape, |_| 0)?,
                 None => n.shaped(&part, &shape)?,
             };
-            let inputs = &mut n.state.case.get_or_insert_default().inputs;
-            let value =
-                n.b.input(&format!("constant{}", inputs.len()), eyrie_graph::Type::of(&tensor));
-            inputs.push(tensor.clone());
-            n.state.uniform.extend(uniform.map(|literal| (value, literal)));
-            n.state.opaque_contents.insert(value, tensor);
-            Ok(value)
+            Ok(n.opaque_input(tensor, uniform))
         };
-        // A callee or a loop's body is lowered more than once.
-        let array = match self.state.opaque.get(&self.op.at) {
-            Some(&array) => array,
-            None => self.each_part(dense, input)?,
-        };
-        self.state.opaque.insert(self.op.at, array);
+        let array = self.once(|n| n.each_part(dense, input))?;
         array.try_map(|part| self.b.broadcast(part, &sizes(&shape)))
     }
 

@@ -31,6 +31,14 @@ fn all_unknown_operations_are_listed() {
 }
 
 #[test]
+fn a_foreign_dialect_gets_advice_in_place_of_a_list() {
+    let error = error(&in_function("%0 = torch.aten.relu %x\n  %1 = torch.aten.tanh %0"));
+    let last = error.lines().last().unwrap();
+    assert!(last.starts_with("the torch dialect is not read: have torch-mlir lower"), "{error}");
+    assert!(!error.contains("also not supported"), "{error}");
+}
+
+#[test]
 fn unsupported_types_are_named() {
     for ty in ["i7", "f80", "tensor<*xf32>", "memref<2xf32>", "!my.type<3>"] {
         refused(

@@ -10,7 +10,7 @@ type Outcome = Result<Vec<Tensor>, String>;
 /// What fails among the checks in `text`, which is the same interpreted, native and portable.
 pub fn faults(text: &str) -> Vec<String> {
     let suite = import_checks("t.mlir", text.as_bytes()).unwrap_or_else(|error| panic!("{error}"));
-    assert!(suite.cases.iter().any(|case| case.expectations.len() + case.inner_checks.len() > 0));
+    assert!(suite.cases.iter().any(Case::has_checks));
     let names: Vec<_> = suite.module.functions.iter().map(|f| f.name.clone()).collect();
     let model = Model::from_graph(suite.module);
     let run = |call: &dyn Fn(&str, &[Tensor]) -> Outcome| -> Vec<String> {

@@ -64,6 +64,10 @@ fn close_counts_units_in_the_last_place() {
         (NAN, "0xFFC00001", "f32", true),
     ];
     judge("stablehlo.custom_call @check.expect_close(%x, %y) : (T, T) -> ()", &cases);
+    judge(
+        "stablehlo.custom_call @check.expect_close(%x, %y) {max_ulp_difference = 1} : (T, T) -> ()",
+        &[("0x3C00", "0x3C01", "f16", true), ("0x3C00", "0x3C02", "f16", false)],
+    );
     let cases = [("0x3C00", "0x3C01", "f16", true), ("0x3C00", "0x3C00", "f16", false)];
     judge("check.expect_close %x, %y, min_ulp_difference = 1 : T", &cases);
 }

@@ -1,5 +1,6 @@
 //! Runs a script on an outline: its sequences and loops, and the rules that handles live by.
 
+mod entry;
 mod failure;
 mod handles;
 mod regions;
@@ -8,12 +9,13 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use eyrie_mlir_text::{Attribute, Error, Operation, Text, Type, ValueId};
+use eyrie_mlir_text::{Operation, Text, Type, ValueId};
 
+pub use self::entry::run;
 use self::failure::{Result, definite, optional, required, silenceable};
 use crate::outline::NodeId;
 use crate::recipe::Region;
-use crate::{Outline, Recipe, syntax};
+use crate::{Outline, Recipe};
 
 /// How many operations a script may run, and how many nodes a handle may hold.
 const MOST: usize = 1 << 20;
@@ -54,48 +56,6 @@ struct Interpreter<'a> {
     running: Vec<&'a Operation>,
     time: usize,
     recipe: &'a mut Recipe,
-}
-
-/// Runs `@__transform_main`, or else each outermost `transform.sequence`, with the whole model.
-///
-/// An error is a whole message, which ends with what the script had printed until then.
-pub fn run(text: &Text, outline: &Outline) -> std::result::Result<Recipe, String> {
-    let mut recipe = Recipe::default();
-    match run_into(text, outline, &mut recipe) {
-        Ok(()) => Ok(recipe),
-        Err(error) => Err(format!("{}\n{}", text.render(&error), recipe.printed).trim_end().into()),
-    }
-}
-
-fn run_into(text: &Text, outline: &Outline, recipe: &mut Recipe) -> eyrie_mlir_text::Result<()> {
-    let document = eyrie_mlir_text::parse(text, 0..text.content.len(), &syntax::of)?;
-    let (mut sequences, mut entries) = (HashMap::new(), Vec::new());
-    let mut pending = Vec::from_iter(document.operations.iter().rev());
-    while let Some(op) = pending.pop() {
-        match (&*op.name, op.attribute("sym_name").and_then(Attribute::as_str)) {
-            ("builtin.module", _) => pending.extend(body(op).iter().rev()),
-            ("transform.sequence", _) => entries.push(op),
-            ("transform.named_sequence", Some(name)) => {
-                if sequences.insert(name, op).is_some() {
-                    return Err(Error::new(op.at, format!("@{name} is defined twice")));
-                }
-            }
-            (name, _) => return Err(Error::new(op.at, format!("{name} must be in a sequence"))),
-        }
-    }
-    let entries = sequences.get("__transform_main").map_or(entries, |&main| vec![main]);
-    if entries.is_empty() {
-        return Err(Error::new(0, "the script has no @__transform_main and no transform.sequence"));
-    }
-    let (handles, regions, homes, running) = Default::default();
-    let mut interpreter =
-        Interpreter { text, outline, sequences, handles, regions, homes, running, time: 0, recipe };
-    for entry in entries {
-        let outcome =
-            interpreter.call(entry, vec![vec![Item::Node(Outline::ROOT)]], suppresses(entry));
-        outcome.map_err(|failure| failure.error)?;
-    }
-    Ok(())
 }
 
 impl<'a> Interpreter<'a> {

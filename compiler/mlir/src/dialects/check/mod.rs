@@ -10,7 +10,7 @@ pub const FAMILIES: super::Families = &[&[
     Entry::general("check.expect_eq_const", Custom(pair), equal),
     Entry::general("check.expect_almost_eq", Custom(pair), almost_equal),
     Entry::general("check.expect_almost_eq_const", Custom(pair), almost_equal),
-    Entry::general("check.expect_close", Custom(pair), close),
+    Entry::general("check.expect_close", Custom(pair), |n| close(n, 1)),
     Entry::general("check.expect_true", SINGLE, |n| truth(n, true)),
     Entry::general("check.expect_all_true", SINGLE, |n| truth(n, true)),
     Entry::general("check.expect_false", SINGLE, |n| truth(n, false)),
@@ -36,12 +36,12 @@ fn pair(p: &mut Parser, op: &mut Operation) -> Parsed {
     p.format(op, "<attrs> [? : <types> ?] <attrs>")
 }
 
-/// `stablehlo.custom_call @check.…`, whose tolerances are fixed.
+/// `stablehlo.custom_call @check.…`, which has tolerances of its own.
 pub fn custom_call(n: &mut Node, target: &str) -> Result<Vec<Item>> {
     match target {
         "check.expect_eq" => compare(n, Rule::Equal),
         "check.expect_almost_eq" => compare(n, Rule::Near(1e-3)),
-        "check.expect_close" => compare(n, Rule::Ulps { least: 0, most: 3 }),
+        "check.expect_close" => close(n, 3),
         _ => Err(n.error(format!("the target @{target} is not supported"))),
     }
 }
@@ -64,9 +64,10 @@ fn almost_equal(n: &mut Node) -> Result<Vec<Item>> {
     compare(n, rule)
 }
 
-fn close(n: &mut Node) -> Result<Vec<Item>> {
+/// `most` is the tolerance if the operation states none.
+fn close(n: &mut Node, most: usize) -> Result<Vec<Item>> {
     let least = n.get_or("min_ulp_difference", 0usize)? as u64;
-    compare(n, Rule::Ulps { least, most: n.get_or("max_ulp_difference", 1usize)? as u64 })
+    compare(n, Rule::Ulps { least, most: n.get_or("max_ulp_difference", most)? as u64 })
 }
 
 fn truth(n: &mut Node, wanted: bool) -> Result<Vec<Item>> {
@@ -103,8 +104,7 @@ fn expect(n: &mut Node, rule: Rule, found: Array, expected: Array) -> Result<Vec
             case.expectations.push(Expectation { place, rule, outputs: first..case.outputs });
             return Ok(Vec::new());
         }
-        Some(case) => case.inner_checks.extend([n.op.at]),
-        None => {}
+        _ => crate::suite::count_inner_check(n)?,
     }
     for (x, y) in found.parts().into_iter().zip(expected.parts()) {
         let shape =
