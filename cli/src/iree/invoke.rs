@@ -7,6 +7,7 @@ use crate::call::Call;
 use crate::command::run;
 use crate::failure::{Failure, Result};
 use crate::program::{Callee, Program};
+use crate::values::text::TensorType;
 
 /// They tune or observe parts of IREE's runtime that eyrie's does not have.
 const WITHOUT_EFFECT: &[&str] = &[
@@ -21,6 +22,11 @@ const WITHOUT_EFFECT: &[&str] = &[
     "trace_execution",
 ];
 
+/// To IREE, `2x3xf32=` is zeros, which eyrie writes without the `=`.
+fn zeros_if_empty(value: &str) -> &str {
+    value.strip_suffix('=').filter(|ty| ty.parse::<TensorType>().is_ok()).unwrap_or(value)
+}
+
 /// A module, and what it is to be called with.
 pub struct Invocation {
     program: Program,
@@ -32,7 +38,8 @@ impl Invocation {
     pub fn new(mut arguments: Arguments) -> Result<Self> {
         let mut flags = Vec::new();
         for name in ["input", "output", "expected_output", "parameters"] {
-            flags.extend(arguments.all(name)?.iter().map(|value| format!("--{name}={value}")));
+            let values = arguments.all(name)?;
+            flags.extend(values.iter().map(|value| format!("--{name}={}", zeros_if_empty(value))));
         }
         let function = arguments.last("function")?.filter(|name| !name.is_empty());
         flags.extend(function.map(|name| format!("--function={name}")));

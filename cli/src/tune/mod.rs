@@ -137,7 +137,7 @@ impl<'a> Tuner<'a> {
         }
         let (signature, whole) = (self.default.signature(), self.times.whole);
         let summary = format!(
-            "after {}, {} of {} are faster, by {:.3} ms of a call's {:.3} ms ({:.1}%)",
+            "after {}, {} of {} ran faster, by {:.3} ms of a call's {:.3} ms ({:.1}%)",
             count(self.rounds, "round"),
             kept.len(),
             count(self.searches.len(), "kernel"),

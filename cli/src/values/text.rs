@@ -164,7 +164,10 @@ fn parse_element(ty: ElementType, word: &str) -> Result<Literal> {
     } else {
         let value = match word.to_ascii_lowercase().parse::<bool>() {
             Ok(truth) if ty == ElementType::Bool => truth.into(),
-            _ => word.parse::<i128>().map_err(|_| malformed())?,
+            _ => match word.strip_prefix("0x") {
+                Some(digits) => u64::from_str_radix(digits, 16).map_err(|_| malformed())?.into(),
+                None => word.parse::<i128>().map_err(|_| malformed())?,
+            },
         };
         (Literal::from_int(ty, value), (lowest.to_int()..=highest.to_int()).contains(&value))
     };
@@ -258,6 +261,7 @@ mod tests {
         for (text, printed) in [
             ("2x2xf32=7", "2x2xf32=[7.0 7.0][7.0 7.0]"),
             ("3xsi8", "3xi8=0 0 0"),
+            ("2xui8=0x10 0xff", "2xui8=16 255"),
             ("2xindex=7", "2xi64=7 7"),
             ("f64=0.1", "f64=0.1"),
             ("2x0xf32=[][]", "2x0xf32="),

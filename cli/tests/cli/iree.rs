@@ -54,6 +54,12 @@ fn results_are_printed_written_and_compared() {
 }
 
 #[test]
+fn a_value_without_elements_is_zeros() {
+    let line = "iree-run-module --module=pair.vmfb --input=2xf32= --input=2xf32=1";
+    shim(&sandbox(), line).assert().success().stdout(contains("2xf32=-1 -1\n"));
+}
+
+#[test]
 fn flag_files_and_standard_input_are_read() {
     let sandbox = sandbox();
     let mut compile = shim(&sandbox, "iree-compile --iree-hal-target-device=local");

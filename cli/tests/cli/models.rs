@@ -60,7 +60,7 @@ fn a_truncated_or_foreign_file_is_refused_with_its_name_and_the_cause() {
         (&array, "NumPy array"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "git lfs pull"),
         (b"\xEF\xBB\xBF\r\n<!DOCTYPE html><title>model.onnx</title>", "web page"),
-        (b"func.func @main() {\n}\n", "text"),
+        (b"Not Found\n", "text, but not MLIR"),
         (b"PK\x03\x04\0\0", "PyTorch"),
         (b"\x1c\0\0\0TFL3", "TensorFlow Lite"),
         (b"\x10\0\0\0\0\0\0\0{\"w\":{}}", "safetensors"),

@@ -88,7 +88,8 @@ impl Rule {
         let show = |(position, (x, y)): (usize, (Literal, Literal))| {
             let shape: Vec<Size> = found.shape().iter().map(|&size| size.into()).collect();
             let index = eyrie_graph::size::delinearize(&position.into(), &shape);
-            format!("{part}{index:?} is {x}, not {y}")
+            let place = if index.is_empty() { "the value".into() } else { format!("{index:?}") };
+            format!("{part}{place} is {x}, not {y}")
         };
         Ok(wrong.clone().next().zip(worst).map(|(first, worst)| {
             let counts = format!("{} of {} elements differ", wrong.count(), found.len());
