@@ -2,7 +2,6 @@
 
 use eyrie_graph::ScalarOp::{self, *};
 use eyrie_graph::interpret::apply;
-use eyrie_kernel::numeric;
 use eyrie_types::ElementType::{self, F32, F64};
 use eyrie_types::Literal;
 

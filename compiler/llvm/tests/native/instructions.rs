@@ -1,7 +1,7 @@
 //! The instructions that the hottest loops compile to.
 
 use eyrie_graph::ScalarOp::{self, Add, Div, Erf, Exp, Fma, Max, Min, Mul, Tanh};
-use eyrie_kernel::{Access, Builder, Inst, Kernel, Mask, Value, numeric};
+use eyrie_kernel::{Access, Builder, Inst, Kernel, Mask, Value};
 use eyrie_llvm::Machine;
 use eyrie_types::ElementType::{F32, I64};
 use eyrie_types::Literal;
