@@ -3,13 +3,14 @@
 //! A dispatch is [planned](plan) (loop order, tile sizes, where values live), its outer axes are
 //! [distributed](distribute), and each stage of a [workgroup] is emitted as a vectorised
 //! [loop nest](nest) or as a register-tiled [contraction]. Scatter, scan and sort have
-//! [kernels of their own](ordered).
+//! [kernels of their own](ordered). A [GPU](gpu) has other strategies for the same plan.
 //!
 //! Internal to eyrie.
 
 mod contraction;
 mod distribute;
 mod emit;
+mod gpu;
 mod likeness;
 mod name;
 mod nest;
@@ -24,6 +25,7 @@ use std::fmt;
 
 use eyrie_graph::{Function, Launch, Op, OpKind, Values};
 use eyrie_kernel::Kernel;
+pub use gpu::Gpu;
 pub use plan::Choices;
 pub use target::Target;
 
@@ -68,10 +70,18 @@ impl Executable {
         let ((mut kernel, launch), extents) = match &op.kind {
             OpKind::Dispatch(dispatch) => {
                 let plan = Plan::new(dispatch, &op.results, values, target);
-                (workgroup::emit(&plan, values, target), name::largest_nest(&plan))
+                let emitted = match &target.gpu {
+                    Some(gpu) => gpu::emit(&plan, values, gpu),
+                    None => workgroup::emit(&plan, values, target),
+                };
+                (emitted, name::largest_nest(&plan))
             }
             OpKind::Ordered(ordered) => {
-                (ordered::emit(op, ordered, values, target), values[op.results[0]].shape.clone())
+                let emitted = match &target.gpu {
+                    Some(gpu) => gpu::ordered::emit(op, ordered, values, gpu),
+                    None => ordered::emit(op, ordered, values, target),
+                };
+                (emitted, values[op.results[0]].shape.clone())
             }
             _ => return None,
         };

@@ -2,7 +2,11 @@
 
 use eyrie_graph::{Body, ElementType, Node, ScalarOp, Size};
 
+use crate::Gpu;
 use crate::contraction::mmt4d;
+
+/// The columns that a workgroup of a GPU mostly reads at once.
+const GPU_PANEL: usize = 64;
 
 /// A processor, as far as it bears on the shape of a kernel.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +20,8 @@ pub struct Target {
     pub microkernels: bool,
     /// The dot products that are one instruction in a register tile.
     pub dots: &'static [ScalarOp],
+    /// Present if it is one. Little of the rest then matters.
+    pub gpu: Option<Gpu>,
 }
 
 /// A block of a contraction's sums that is held in registers.
@@ -39,6 +45,7 @@ impl Target {
         tiles: &[tile(6, 2, 1.0), tile(4, 3, 1.05), tile(8, 1, 1.3)],
         microkernels: false,
         dots: &[],
+        gpu: None,
     };
 
     /// Thirty-two 512-bit registers.
@@ -48,6 +55,7 @@ impl Target {
         tiles: &[tile(6, 4, 1.0), tile(8, 3, 1.01), tile(12, 2, 1.04), tile(12, 1, 1.3)],
         microkernels: false,
         dots: &[],
+        gpu: None,
     };
 
     /// The interpreter, whose vectors are strips long enough to repay decoding an instruction.
@@ -57,7 +65,12 @@ impl Target {
         tiles: &[tile(4, 1, 1.0)],
         microkernels: true,
         dots: &[],
+        gpu: None,
     };
+
+    pub fn of_gpu(gpu: Gpu) -> Self {
+        Self { vector_bytes: 16, tiles: &[], gpu: Some(gpu), ..Self::AVX2 }
+    }
 
     /// Whether contractions that sum in `element` go to `mmt4d`.
     pub fn calls_mmt4d(&self, element: ElementType) -> bool {
@@ -95,6 +108,9 @@ impl Target {
             return mmt4d::PANEL;
         }
         let columns = columns.estimate().max(1) as usize;
+        if self.gpu.is_some() {
+            return columns.min(GPU_PANEL).next_power_of_two();
+        }
         let width = |tile: &RegisterTile| tile.vectors * self.lanes(element);
         let time = |tile: &RegisterTile| columns.next_multiple_of(width(tile)) as f64 * tile.cost;
         let best = self.tiles.iter().min_by(|a, b| time(a).total_cmp(&time(b)));

@@ -3,6 +3,7 @@
 use std::num::NonZero;
 
 use eyrie_codegen::Executable;
+use eyrie_flow::Device;
 use eyrie_graph::ScalarOp;
 use eyrie_llvm::Machine;
 use eyrie_runtime::internal::Code;
@@ -28,6 +29,10 @@ impl Backend {
     }
 
     fn for_machine(target: Target, own: Option<&Machine>, options: &Options) -> Self {
+        if let Some(gpu) = options.gpu {
+            let shape = eyrie_codegen::Target::of_gpu(gpu);
+            return Self { target, shape, has_quads: false, rounds_to_bf16: false };
+        }
         let bits = own.map(Machine::vector_bits);
         let tuned = options.tune_for.map_or(bits, |other| machine(other).map(|m| m.vector_bits()));
         let mut shape = match tuned {
@@ -41,6 +46,11 @@ impl Backend {
         let has_quads = has(ScalarOp::DotQuads);
         let rounds_to_bf16 = has(ScalarOp::DotBf16) && options.precision == Precision::Bf16;
         Self { target, shape, has_quads, rounds_to_bf16 }
+    }
+
+    /// What the fusion policy has to know.
+    pub(crate) fn device(&self) -> Device {
+        self.shape.gpu.map_or(Device::Cpu, |gpu| Device::Gpu { bindings: gpu.bindings })
     }
 
     /// The back end for what is run while compiling.

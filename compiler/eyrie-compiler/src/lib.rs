@@ -17,6 +17,8 @@ mod compiled;
 mod error;
 mod export;
 mod format;
+#[doc(hidden)]
+pub mod gpu;
 mod model;
 mod options;
 mod pipeline;

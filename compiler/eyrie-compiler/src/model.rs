@@ -77,7 +77,7 @@ impl Model {
     pub fn compile(&self, options: &Options) -> Result<Compiled> {
         match self.lower(options, None)? {
             (Product::Image(image), parameters) => Ok(Compiled { image, parameters }),
-            (Product::Text(_), _) => Err(Error::bug("the pipeline stopped unasked")),
+            _ => Err(Error::bug("the pipeline stopped unasked")),
         }
     }
 
@@ -85,7 +85,7 @@ impl Model {
     pub fn compile_to(&self, phase: Phase, options: &Options) -> Result<String> {
         match self.lower(options, Some(phase))?.0 {
             Product::Text(text) => Ok(text),
-            Product::Image(_) => Err(Error::bug("the pipeline did not stop").during(phase)),
+            _ => Err(Error::bug("the pipeline did not stop").during(phase)),
         }
     }
 
@@ -108,7 +108,7 @@ impl Model {
     }
 
     /// What the pipeline makes, and the parameters that were exported on the way.
-    fn lower(
+    pub(crate) fn lower(
         &self,
         options: &Options,
         stop: Option<Phase>,

@@ -5,6 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::contain;
+use crate::gpu::Gpu;
 use crate::{Error, Result, backend};
 
 /// How to compile. The default is fully optimised code for this CPU, for every size.
@@ -23,6 +24,7 @@ pub struct Options {
     pub(crate) defers_constants: bool,
     pub(crate) tune_for: Option<Target>,
     pub(crate) assume_dots: Option<bool>,
+    pub(crate) gpu: Option<Gpu>,
 }
 
 impl Options {
@@ -116,6 +118,13 @@ impl Options {
     #[doc(hidden)]
     pub fn ignores_precision(&self) -> bool {
         self.precision == Precision::Bf16 && !backend::Backend::new(self).rounds_to_bf16
+    }
+
+    /// Makes kernels for a GPU, which only [`gpu::compile`](crate::gpu::compile) can finish.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn gpu(self, gpu: Gpu) -> Self {
+        Self { gpu: Some(gpu), ..self }
     }
 
     /// Why the module will be portable although the host was asked for, if it will.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use eyrie_codegen::Executable;
 use eyrie_graph::{ElementType, Function, Module, Tensor};
-use eyrie_runtime::internal::Image;
+use eyrie_runtime::internal::{Code, Image};
 use eyrie_runtime::{Session, TensorView};
 
 use crate::backend::Backend;
@@ -16,6 +16,8 @@ pub(crate) enum Product {
     /// The IR after the phase that it stopped at.
     Text(String),
     Image(Image),
+    /// A module without code, and the GPU kernels that it launches.
+    Unlinked(Image, Executable),
 }
 
 /// Takes an imported, verified module through every phase, or through `stop` if there is one.
@@ -43,8 +45,9 @@ pub(crate) fn optimize(module: &mut Module, options: &Options, backend: &Backend
         let is_direct = options.direct_convolution || backend.rounds_to_bf16;
         let tuning = eyrie_opt::Tuning {
             panel_width: &|element, columns| backend.shape.panel_width(element, columns),
-            step_cost: (!is_direct).then(|| backend.shape.step_cost()),
+            step_cost: (!is_direct && options.gpu.is_none()).then(|| backend.shape.step_cost()),
             widens_cheaply: !backend.shape.microkernels,
+            stages_operands: options.gpu.is_some(),
             has_quads: backend.has_quads,
             rounds_to_bf16: backend.rounds_to_bf16,
             weights: match options.weights {
@@ -78,7 +81,7 @@ pub(crate) fn lower(
     each_function(Phase::Flow, &mut module, |function| {
         match script.as_mut().filter(|_| called.contains(&function.name)) {
             Some(script) => script.form_dispatches(function, backend)?,
-            None => eyrie_flow::form_dispatches(function),
+            None => eyrie_flow::form_dispatches_after(function, backend.device(), &mut |_| {}),
         }
         Ok(())
     })?;
@@ -108,6 +111,15 @@ pub(crate) fn lower(
         return Ok(Product::Text(program.bytecode.to_string()));
     }
 
+    if let Some(gpu) = &backend.shape.gpu {
+        for (name, kernel) in executable.kernels() {
+            let refusal = |reason| Error::invalid(format!("the GPU cannot run {name}: {reason}"));
+            gpu.admit(kernel).map_err(refusal)?;
+        }
+        let code = Code { format: "none".into(), features: Vec::new(), bytes: Vec::new() };
+        image.add_target("gpu", program, code);
+        return Ok(Product::Unlinked(image, executable));
+    }
     let code = Phase::Executables.run(|| backend.compile(&executable))?;
     image.add_target(backend.target.name(), program, code);
     Ok(Product::Image(image))

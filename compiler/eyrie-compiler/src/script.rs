@@ -41,7 +41,7 @@ impl<'a> Script<'a> {
                 }
                 _ => Ok(()),
             };
-        let formed = self.recipe.form_dispatches(function, &check);
+        let formed = self.recipe.form_dispatches(function, backend.device(), &check);
         formed.map_err(|error| self.fault(&self.text.render(&error)))
     }
 

@@ -56,7 +56,7 @@ impl Tunable {
             match pipeline::lower(self.optimised.clone(), &self.backend, script.transpose()?, None)?
             {
                 Product::Image(image) => Ok(Compiled { image, parameters: Vec::new() }),
-                Product::Text(_) => Err(Error::bug("the pipeline stopped unasked")),
+                _ => Err(Error::bug("the pipeline stopped unasked")),
             }
         })
     }
@@ -88,7 +88,7 @@ impl Tunable {
             let (OpKind::Launch(launch), Some(site)) = (&op.kind, op.results.first()) else {
                 return;
             };
-            let Some(it @ Choices { chosen, rows, columns, steps }) = choices.get(site) else {
+            let Some(it @ Choices { chosen, rows, columns, steps, .. }) = choices.get(site) else {
                 return;
             };
             let number =

@@ -1,5 +1,8 @@
 //! The kernels of scatter, scan and sort against the reference interpreter, on every target.
 
+#[path = "gpu/simulated.rs"]
+mod simulated;
+
 use eyrie_compiler::{Model, Options, Phase, Target};
 use eyrie_graph::{ElementType, Function, Literal, Module, Tensor, Type, interpret};
 use eyrie_runtime::{Session, TensorView};
@@ -15,13 +18,15 @@ fn model(text: &str, [a, b, c]: [&str; 3]) -> (Function, Model) {
     (function.clone(), Model::from_graph(Module::from(function)))
 }
 
-fn sessions(model: &Model) -> [Session; 3] {
+fn sessions(model: &Model) -> Vec<Session> {
     let tuned = |target| Options::default().tune_for(Some(target));
     let portable = Options::default().target(Target::Portable);
-    [tuned(Target::X86_64V3), tuned(Target::X86_64V4), portable].map(|options| {
+    let cpus = [tuned(Target::X86_64V3), tuned(Target::X86_64V4), portable].map(|options| {
         let module = model.compile(&options).unwrap().to_module().unwrap();
         Session::builder().threads(2).build(&module).unwrap()
-    })
+    });
+    let simulate = |(_, gpu)| simulated::session(model, &simulated::options(gpu), &gpu).unwrap();
+    cpus.into_iter().chain(simulated::GPUS.map(simulate)).collect()
 }
 
 /// Small whole numbers, so that there are ties, and sums are exact in any grouping.
@@ -122,8 +127,8 @@ fn sort_gives_a_permutation_whatever_its_comparison_says() {
         );
         let (function, model) = model(&text, ["a", "b", "c"]);
         let inputs = inputs(&function, [1, 333, 0]);
-        let compiled = sessions(&model).map(|session| call(&session, &inputs));
-        for results in compiled.into_iter().chain([interpret::run(&function, &inputs).unwrap()]) {
+        let compiled = sessions(&model).into_iter().map(|session| call(&session, &inputs));
+        for results in compiled.chain([interpret::run(&function, &inputs).unwrap()]) {
             let mut positions = results[0].as_slice::<i64>().unwrap().to_vec();
             positions.sort_unstable();
             assert!(positions.into_iter().eq(0..333));

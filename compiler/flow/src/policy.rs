@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use eyrie_graph::{Contraction, Op, Size};
 
 use crate::stage::{self, Stage};
-use crate::{OpId, RegionId, Regions};
+use crate::{Device, OpId, RegionId, Regions};
 
 /// Work of fewer instructions than this is not worth sharing among threads.
 const SMALL_WORK: i64 = 1 << 15;
@@ -26,26 +26,29 @@ const MOST_WEIGHT_BYTES: i64 = 5 << 18;
 const WIDEST_HEAD: i64 = 512;
 const MOST_STAGES: usize = 16;
 
-pub fn fuse(regions: &mut Regions) {
+pub fn fuse(regions: &mut Regions, device: Device) {
     for root in regions.ops().keys().rev() {
         let Ok(region) = regions.wrap(root) else { continue };
-        if let Some(reduction) = reduction_before(regions, root) {
+        if let Some(reduction) = reduction_before(regions, root)
+            && device.suits(regions, &[reduction, root])
+        {
             draw_in(regions, &[reduction], region);
         }
-        grow(regions, region);
+        grow(regions, region, device);
         regions.to_workgroups(region);
     }
 }
 
 /// Draws in producers, the latest first, so that each finds its users already there.
-fn grow(regions: &mut Regions, region: RegionId) {
+fn grow(regions: &mut Regions, region: RegionId, device: Device) {
     let mut candidates = producers(regions, regions.members(region));
     while let Some(op) = candidates.pop_last() {
         if regions.check_move(op, region).is_err() {
             continue;
         }
         let stage: Vec<_> = reduction_before(regions, op).into_iter().chain([op]).collect();
-        if is_profitable(regions, &[&stage, regions.members(region)].concat()) {
+        let members = [&stage, regions.members(region)].concat();
+        if is_profitable(regions, &members) && device.suits(regions, &members) {
             draw_in(regions, &stage, region);
             candidates.extend(producers(regions, &stage));
         }

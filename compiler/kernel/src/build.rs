@@ -7,6 +7,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use eyrie_graph::ScalarOp;
 use eyrie_types::{ElementType, Literal};
 
+use crate::gpu::{GpuInst, Workgroup};
 use crate::{Access, Binding, Block, Inst, Kernel, Statement, Type, Value};
 
 /// Builds a [`Kernel`].
@@ -18,6 +19,7 @@ pub struct Builder {
     /// The position in `scopes` of the block that defines each value.
     depths: SecondaryMap<Value, usize>,
     literals: HashMap<Value, Literal>,
+    workgroup: Option<Workgroup>,
 }
 
 #[derive(Default)]
@@ -36,14 +38,42 @@ impl Default for Builder {
             scopes: vec![Scope::default()],
             depths: SecondaryMap::new(),
             literals: HashMap::new(),
+            workgroup: None,
         }
     }
 }
 
 impl Builder {
+    /// Builds a GPU's kernel, for workgroups of so many invocations.
+    pub fn for_gpu(size: usize, subgroup: usize, byte_stores: bool) -> Self {
+        let workgroup =
+            Workgroup { size, subgroup, byte_stores, shared: Vec::new(), excessive_index: None };
+        Self { workgroup: Some(workgroup), ..Self::default() }
+    }
+
+    pub fn workgroup(&self) -> Option<&Workgroup> {
+        self.workgroup.as_ref()
+    }
+
+    /// The type of offsets, counts and ids.
+    pub fn index_type(&self) -> Type {
+        Type::index(self.workgroup())
+    }
+
+    /// A view of the start of a GPU's shared array. The next `number` adds one, and an earlier one
+    /// grows to `length` if it must.
+    pub fn shared_array(&mut self, number: usize, element: ElementType, length: usize) -> Value {
+        let arrays = &mut self.workgroup.as_mut().expect("only a GPU has shared memory").shared;
+        match arrays.get_mut(number) {
+            Some((_, known)) => *known = length.max(*known),
+            None => arrays.push((element, length)),
+        }
+        self.pure(Inst::Gpu(GpuInst::Shared(number)), Type::View(element))
+    }
+
     pub fn finish(mut self) -> Kernel {
         let body = self.close(Vec::new());
-        Kernel { bindings: self.bindings, types: self.types, body }
+        Kernel { bindings: self.bindings, types: self.types, body, workgroup: self.workgroup }
     }
 
     pub fn ty(&self, value: Value) -> Type {
@@ -86,9 +116,12 @@ impl Builder {
         self.literal(Literal::from_f64(ty.element(), number), ty.lanes())
     }
 
-    /// A scalar `i64`.
+    /// A scalar of the [index type](Self::index_type).
     pub fn index(&mut self, index: i64) -> Value {
-        self.literal(Literal::from_int(ElementType::I64, index.into()), 1)
+        if let Some(workgroup) = self.workgroup.as_mut().filter(|_| i32::try_from(index).is_err()) {
+            workgroup.excessive_index.get_or_insert(index);
+        }
+        self.literal(Literal::from_int(self.index_type().element(), index.into()), 1)
     }
 
     /// `value` with so many lanes: it has them already, or it is a scalar.
@@ -162,7 +195,8 @@ impl Builder {
     pub fn begin_for(&mut self, carried: &[Value]) -> (Value, Vec<Value>) {
         let floor = self.scope().floor;
         self.scopes.push(Scope { floor, ..Scope::default() });
-        let types: Vec<_> = std::iter::once(Type::INDEX).chain(self.types_of(carried)).collect();
+        let types: Vec<_> =
+            std::iter::once(self.index_type()).chain(self.types_of(carried)).collect();
         let parameters = self.define(&types, self.scopes.len() - 1);
         self.scope().block.parameters.clone_from(&parameters);
         (parameters[0], parameters[1..].to_vec())

@@ -24,6 +24,7 @@ fn has_effect(inst: &Inst) -> bool {
     let any_in = |block: &Block| block.statements.iter().any(|inner| has_effect(&inner.inst));
     match inst {
         Inst::Store(..) | Inst::Prefetch(_) | Inst::Mmt4d(_) => true,
+        Inst::Gpu(inst) => inst.has_effect(),
         Inst::For { body, .. } => any_in(body),
         Inst::If { then, otherwise, .. } => any_in(then) || any_in(otherwise),
         _ => false,

@@ -2,12 +2,15 @@
 //!
 //! Values are `i1`, the 8- to 64-bit integers, `f32` and `f64`. Memory also holds `f16`, which can
 //! only be cast to and from `f32`, and never holds `i1`. Other element types and the
-//! transcendental functions are expanded before they get here. Offsets and counts are `i64`.
+//! transcendental functions are expanded before they get here. Offsets and counts are `i64`,
+//! except on a [GPU](crate::gpu).
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use eyrie_graph::ScalarOp;
 use eyrie_types::{ElementType, Literal};
 use smallvec::SmallVec;
+
+use crate::gpu::{GpuInst, Workgroup};
 
 /// A scalar, a vector or a view, defined once in its kernel.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +34,8 @@ pub struct Kernel {
     pub bindings: Vec<Binding>,
     pub types: PrimaryMap<Value, Type>,
     pub body: Block,
+    /// Present if the kernel is for a GPU.
+    pub workgroup: Option<Workgroup>,
 }
 
 /// A buffer that a kernel is given.
@@ -60,7 +65,7 @@ pub struct Statement {
 pub enum Inst {
     /// The literal in every lane.
     Literal(Literal),
-    /// One of the dispatch's `i64` constants.
+    /// One of the dispatch's `i64` constants. One that a GPU reads as an index must fit that.
     Constant(usize),
     /// This workgroup's position on one of three dimensions.
     WorkgroupId(usize),
@@ -87,6 +92,7 @@ pub enum Inst {
     Prefetch(Value),
     /// Calls the microkernel. Only the portable target has it.
     Mmt4d(Box<Product>),
+    Gpu(GpuInst),
 
     /// Runs `body` with its first parameter at each of `0..count`. The other parameters start as
     /// `carried`, continue as the body's results, and end as the statement's results.
@@ -148,8 +154,35 @@ pub enum Mask {
     Where(Value),
 }
 
+impl Kernel {
+    /// The type of offsets, counts and ids.
+    pub fn index_type(&self) -> Type {
+        Type::index(self.workgroup.as_ref())
+    }
+}
+
+impl Block {
+    /// Visits each statement, and then those in its blocks.
+    pub fn walk(&self, visit: &mut dyn FnMut(&Statement)) {
+        for statement in &self.statements {
+            visit(statement);
+            match &statement.inst {
+                Inst::For { body, .. } => body.walk(visit),
+                Inst::If { then, otherwise, .. } => {
+                    [then, otherwise].iter().for_each(|it| it.walk(visit))
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
 impl Type {
     pub const INDEX: Type = Type::Data(ElementType::I64, 1);
+
+    pub(crate) fn index(workgroup: Option<&Workgroup>) -> Type {
+        workgroup.map_or(Type::INDEX, |_| Type::Data(ElementType::I32, 1))
+    }
 
     pub fn element(self) -> ElementType {
         match self {
@@ -203,6 +236,7 @@ impl Inst {
                 let counts = [p.rows, p.panels, p.depth, p.accumulate];
                 [p.out, p.lhs, p.rhs].into_iter().flatten().chain(counts).collect()
             }
+            Inst::Gpu(inst) => inst.operands(),
             Inst::For { count, carried, .. } => carried.iter().chain([count]).copied().collect(),
         }
     }

@@ -4,6 +4,7 @@
 
 mod build;
 mod dead_code;
+pub mod gpu;
 mod ir;
 mod math;
 pub mod numeric;

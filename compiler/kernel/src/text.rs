@@ -23,7 +23,8 @@ impl fmt::Display for Kernel {
         let bindings = self.bindings.iter().enumerate().map(|(index, binding)| {
             format!("@{index}: &{}{}", if binding.writable { "mut " } else { "" }, binding.element)
         });
-        writeln!(f, "kernel({}) {{", list(bindings))?;
+        let workgroup = self.workgroup.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
+        writeln!(f, "kernel({}){workgroup} {{", list(bindings))?;
         Printer { kernel: self, names: HashMap::new(), numbered: 0, f }.block(&self.body, 1)?;
         writeln!(f, "}}")
     }
@@ -91,6 +92,7 @@ impl Printer<'_, '_> {
             Inst::Mmt4d(product) => {
                 format!("mmt4d {operands}, panel width {}", product.panel_width)
             }
+            Inst::Gpu(inst) => inst.text(&operands),
             Inst::If { .. } => format!("if {operands} {{"),
             Inst::For { count, carried, body } => {
                 let mut parameters =

@@ -27,7 +27,8 @@ impl Kernel {
             visible: HashMap::new(),
             read_only: HashSet::new(),
         };
-        verifier.block(&self.body, &[], &[]).map_err(InvalidKernel)
+        verifier.block(&self.body, &[], &[]).map_err(InvalidKernel)?;
+        self.workgroup.iter().try_for_each(|it| it.check(self)).map_err(InvalidKernel)
     }
 }
 
@@ -60,12 +61,12 @@ impl Verifier<'_> {
         let (operands, types) = (self.types(&inst.operands())?, self.declared(results)?);
         match inst {
             Inst::For { body, .. } => {
-                let expected = [&types[..], &[Type::INDEX]].concat();
+                let expected = [&types[..], &[self.kernel.index_type()]].concat();
                 require(
                     operands == expected,
                     "a loop's count or carried values have the wrong types",
                 )?;
-                self.block(body, &[&[Type::INDEX], &types[..]].concat(), &types)
+                self.block(body, &[&[self.kernel.index_type()], &types[..]].concat(), &types)
             }
             Inst::If { then, otherwise, .. } => {
                 require(operands == [CONDITION], "a branch's condition is not a scalar i1")?;
@@ -90,9 +91,12 @@ impl Verifier<'_> {
 
     fn is_well_typed(&self, inst: &Inst, operands: &[Type], results: &[Type]) -> bool {
         use Type::{Data, View};
+        let index = self.kernel.index_type();
         match (inst, operands, results) {
             (Inst::Literal(literal), _, &[Data(element, _)]) => literal.ty() == element,
-            (Inst::Constant(_) | Inst::WorkgroupId(0..3), _, &[Type::INDEX]) => true,
+            (Inst::Constant(_), _, &[ty]) => ty == index || ty == Type::INDEX,
+            (Inst::WorkgroupId(0..3), _, &[ty]) => ty == index,
+            (Inst::Gpu(inst), ..) => inst.is_well_typed(self.kernel, operands, results),
             (Inst::Iota, _, [Data(element, _)]) => *element != F16,
             (Inst::Splat(_), [Data(from, 1)], [Data(to, _)]) => from == to,
             (Inst::Apply(op, _), _, &[result]) => applies(*op, operands, result),
@@ -102,8 +106,8 @@ impl Verifier<'_> {
             (Inst::Binding(index), _, &[View(element)]) => {
                 self.kernel.bindings.get(*index).is_some_and(|binding| binding.element == element)
             }
-            (Inst::Scratch(_), &[Type::INDEX], [View(_)]) => true,
-            (Inst::Advance(..), &[View(from), Type::INDEX], &[View(to)]) => from == to,
+            (Inst::Scratch(_), &[bytes], [View(_)]) => bytes == index,
+            (Inst::Advance(..), &[View(from), by], &[View(to)]) => from == to && by == index,
             (Inst::Load(access), _, &[ty]) | (Inst::Store(access, _), &[.., ty], []) => {
                 self.accesses(access, ty)
             }
@@ -121,14 +125,14 @@ impl Verifier<'_> {
         let Type::Data(element, count) = ty else { return false };
         let lanes = match access.lanes {
             Lanes::Contiguous => true,
-            Lanes::Strided(stride) => self.visible[&stride] == Type::INDEX,
+            Lanes::Strided(stride) => self.visible[&stride] == self.kernel.index_type(),
             Lanes::Indexed(offsets) => {
                 matches!(self.visible[&offsets], Type::Data(offset, n) if offset.is_integer() && n == count)
             }
         };
         let mask = match access.mask {
             Mask::All => true,
-            Mask::First(first) => self.visible[&first] == Type::INDEX,
+            Mask::First(first) => self.visible[&first] == self.kernel.index_type(),
             Mask::Where(mask) => self.visible[&mask] == Type::Data(Bool, count),
         };
         lanes && mask && self.visible[&access.view] == Type::View(element)

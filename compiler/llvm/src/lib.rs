@@ -1,4 +1,4 @@
-//! Compiles kernels to a native executable, with a libLLVM that is found at run time.
+//! Compiles kernels to a native executable or to PTX, with a libLLVM that is found at run time.
 //!
 //! Kernels arrive vectorised, unrolled and hoisted, so LLVM only selects instructions and allocates
 //! registers: its optimiser does not run.
@@ -34,6 +34,7 @@ pub fn compile(
     machine: &Machine,
     threads: usize,
 ) -> Result<NativeExecutable> {
+    machine.check()?;
     let objects = generate(kernels, machine, Output::Object, threads)?;
     let (mut image, mut entries) = (Vec::new(), Vec::new());
     for ((name, _), object) in kernels.iter().zip(objects) {
@@ -47,11 +48,13 @@ pub fn compile(
 
 /// The LLVM IR of the kernels: a module for each, one after another.
 pub fn ir(kernels: &[(impl AsRef<str>, &Kernel)], machine: &Machine) -> Result<String> {
+    machine.check()?;
     Ok(modules(kernels, machine)?.join("\n"))
 }
 
 /// The assembly text of the kernels.
 pub fn assembly(kernels: &[(impl AsRef<str>, &Kernel)], machine: &Machine) -> Result<String> {
+    machine.check()?;
     let texts = generate(kernels, machine, Output::Assembly, 1)?;
     let titled = kernels.iter().zip(texts).map(|((name, _), text)| {
         format!("# {}\n{}\n", name.as_ref().escape_debug(), String::from_utf8_lossy(&text))
@@ -59,8 +62,25 @@ pub fn assembly(kernels: &[(impl AsRef<str>, &Kernel)], machine: &Machine) -> Re
     Ok(titled.collect())
 }
 
+/// A module of PTX for each of a GPU's kernels, for `sm_80`, `sm_86`, `sm_89` or `sm_90`.
+///
+/// Its one entry point is `kernel`, and takes a pointer for each binding, one for the scratch, and
+/// then the constants up to the last that it reads, as `i64`.
+pub fn ptx(
+    kernels: &[(impl AsRef<str>, &Kernel)],
+    architecture: &str,
+    threads: usize,
+) -> Result<Vec<String>> {
+    const KNOWN: [&str; 4] = ["sm_80", "sm_86", "sm_89", "sm_90"];
+    if !KNOWN.contains(&architecture) {
+        let known = KNOWN.join(", ");
+        return Err(Error::Unsupported(format!("PTX is for one of {known}, not {architecture}")));
+    }
+    let texts = generate(kernels, &Machine::cuda(architecture), Output::Assembly, threads)?;
+    Ok(texts.iter().map(|text| String::from_utf8_lossy(text).into_owned()).collect())
+}
+
 fn modules(kernels: &[(impl AsRef<str>, &Kernel)], machine: &Machine) -> Result<Vec<String>> {
-    machine.check()?;
     let library = locate::library()?;
     let mut machine = machine.clone();
     if machine.cpu == Machine::HOST_CPU {

@@ -75,6 +75,9 @@ impl Library {
             unsafe {
                 symbol::<unsafe extern "C" fn()>(&file, &format!("LLVMInitializeX86{part}"))?()
             };
+            let for_ptx = format!("LLVMInitializeNVPTX{part}");
+            // SAFETY: as above. A library that lacks this one is still of use for the CPU.
+            _ = unsafe { symbol::<unsafe extern "C" fn()>(&file, &for_ptx).map(|start| start()) };
         }
         // LLVM 22 aborts in this pass, on a memory access whose size it does not know.
         let mut options = vec![c"eyrie".as_ptr(), c"-x86-disable-avoid-SFB".as_ptr()];
@@ -154,10 +157,12 @@ pub struct Backend {
 }
 
 impl Backend {
-    /// The features and the tuning are not set here: each function states its own.
+    /// A CPU's features and tuning are not set here: each function states its own.
     pub fn new(library: &'static Library, machine: &Machine) -> Result<Self, String> {
         let llvm = &library.functions;
         let triple = CString::new(&*machine.triple).map_err(|error| error.to_string())?;
+        let [cpu, features] = [machine.cpu.clone(), machine.feature_list()]
+            .map(|text| CString::new(text).ok().filter(|_| machine.is_gpu()).unwrap_or_default());
         let mut target = null_mut();
         // SAFETY: the strings end in NUL, and `target` is used only if it was found.
         let handle = unsafe {
@@ -165,8 +170,8 @@ impl Backend {
             (llvm.create_machine)(
                 target,
                 triple.as_ptr(),
-                c"".as_ptr(),
-                c"".as_ptr(),
+                cpu.as_ptr(),
+                features.as_ptr(),
                 OPTIMISE_DEFAULT,
                 POSITION_INDEPENDENT,
                 SMALL_CODE_MODEL,

@@ -43,6 +43,16 @@ impl Machine {
         Self::new("x86_64", "x86-64-v4", &[X86_V3, X86_V4].concat())
     }
 
+    /// An NVIDIA GPU such as `sm_80`. Every later one can run its code.
+    pub(crate) fn cuda(architecture: &str) -> Self {
+        let (triple, features) = ("nvptx64-nvidia-cuda".to_owned(), vec!["ptx78".to_owned()]);
+        Self { triple, cpu: architecture.to_owned(), features }
+    }
+
+    pub(crate) fn is_gpu(&self) -> bool {
+        self.architecture() == "nvptx64"
+    }
+
     /// `host`, `x86-64-v3` or `x86-64-v4`.
     pub fn named(name: &str) -> Option<Self> {
         match name {

@@ -50,6 +50,9 @@ pub struct Tuning<'a> {
     pub rounds_to_bf16: bool,
     /// The type of the codes that large weights are rounded to, if any: `i8` or `i4`.
     pub weights: Option<ElementType>,
+    /// Whether a contraction copies tiles of its operands as it goes, as on a GPU. Then only
+    /// constants are worth rearranging beforehand.
+    pub stages_operands: bool,
 }
 
 /// Runs every rewrite, in order.

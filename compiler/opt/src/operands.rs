@@ -21,10 +21,14 @@ const FEWEST_ROWS: i64 = 4;
 
 pub fn prepare_operands(function: &mut Function, tuning: &Tuning) {
     rewrite(function, Through::Views, |rewriter, mut op| {
+        let is_constant = |right| rewriter.reads_only_constants(&op.body.extract(&[right]));
         match Contraction::of(&op).filter(|it| is_worth_packing(rewriter, &op, it)) {
+            Some(contraction) if tuning.stages_operands && !is_constant(contraction.right) => {}
             Some(contraction) => {
-                op.body.nodes[contraction.left].0 =
-                    Node::Load(stream(rewriter, &op, contraction.left));
+                if !tuning.stages_operands {
+                    op.body.nodes[contraction.left].0 =
+                        Node::Load(stream(rewriter, &op, contraction.left));
+                }
                 let columns = &op.parallel[op.parallel.len() - 1];
                 let width = (tuning.panel_width)(op.body.ty(contraction.right), columns);
                 if let Some(compressed) = keep_compressed(rewriter, &op, &contraction, width) {

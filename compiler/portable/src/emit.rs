@@ -15,6 +15,9 @@ use crate::registers::{Allocator, Shape, Slot};
 pub type Result<T> = std::result::Result<T, String>;
 
 pub fn kernel(kernel: &Kernel) -> Result<Vec<Instruction>> {
+    if kernel.workgroup.is_some() {
+        return Err("it is a GPU's kernel".to_owned());
+    }
     let (code, slots, registers, carried, temporaries) = Default::default();
     let mut emitter = Emitter { kernel, code, slots, registers, carried, temporaries };
     emitter.block(&kernel.body, &[])?;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use eyrie_flow::{OpId, Refusal, RegionId, Regions};
+use eyrie_flow::{Device, OpId, Refusal, RegionId, Regions};
 use eyrie_graph::{Block, Function, Op, OpKind, Origin, Value};
 use eyrie_mlir_text::Error;
 
@@ -29,12 +29,17 @@ struct Scene<'a, 'r> {
 }
 
 impl Former {
-    pub fn form(&mut self, recipe: &Recipe, function: &mut Function) -> Result<(), Error> {
+    pub fn form(
+        &mut self,
+        recipe: &Recipe,
+        function: &mut Function,
+        device: Device,
+    ) -> Result<(), Error> {
         if !recipe.pins.is_empty() {
             function.body.for_each_block(&mut clear_the_way);
         }
         let mut outcome = Ok(());
-        eyrie_flow::form_dispatches_after(function, &mut |regions| {
+        eyrie_flow::form_dispatches_after(function, device, &mut |regions| {
             if outcome.is_ok() && !recipe.pins.is_empty() {
                 outcome = self.block(recipe, regions);
             }

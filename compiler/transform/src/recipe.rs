@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use cranelift_entity::entity_impl;
+use eyrie_flow::Device;
 use eyrie_graph::{Configuration, Function, Op, Origin, Values};
 use eyrie_mlir_text::{Error, Result};
 
@@ -59,9 +60,14 @@ pub(crate) enum Subject {
 impl Recipe {
     /// Puts every structured operation of an optimised function in a dispatch: by the steps, and
     /// then by the built-in policy.
-    pub fn form_dispatches(&mut self, function: &mut Function, check: Check) -> Result<()> {
+    pub fn form_dispatches(
+        &mut self,
+        function: &mut Function,
+        device: Device,
+        check: Check,
+    ) -> Result<()> {
         let mut former = Former::default();
-        former.form(self, function)?;
+        former.form(self, function, device)?;
         self.effective.extend(former.effective);
         self.configure(function, &former.members, check)
     }

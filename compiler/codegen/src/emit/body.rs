@@ -2,6 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use eyrie_graph::{Body, ElementType, Literal, Node, Reduction, ScalarOp};
+use eyrie_kernel::gpu::GpuInst;
 use eyrie_kernel::{Access, Inst, Value, numeric};
 
 use super::{Emitter, Point};
@@ -44,7 +45,7 @@ impl Emitter {
                 let value = match node {
                     Node::Literal(literal) => numeric::literal(&mut self.b, *literal),
                     Node::Argument(position) => arguments[*position],
-                    Node::Index(size) => self.size_with(&point.locate(size), data),
+                    Node::Index(size) => self.size_as_data(&point.locate(size), data),
                     Node::Load(load) => self.load(load, *ty, point, data),
                     Node::Apply(op, operands) => {
                         let from = body.ty(operands[operands.len() - 1]);
@@ -184,10 +185,10 @@ impl Emitter {
         let code = self.failures.iter().take_while(|known| *known != message).count() + 1;
         let code = self.b.literal(Literal::from_int(ElementType::I32, code as i128), 1);
         let status = *self.status.get_or_insert_with(|| self.b.binding(ElementType::I32, true));
-        self.branch(
-            failed,
-            |e| e.b.push(Inst::Store(Access::contiguous(status), code), &[]),
-            |_| Vec::new(),
-        );
+        let store = match self.b.workgroup() {
+            Some(_) => Inst::Gpu(GpuInst::StoreAtomic(status, code)),
+            None => Inst::Store(Access::contiguous(status), code),
+        };
+        self.branch(failed, |e| e.b.push(store, &[]), |_| Vec::new());
     }
 }

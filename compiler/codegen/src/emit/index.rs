@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cranelift_entity::EntityRef;
-use eyrie_graph::{Atom, ElementType, ScalarOp, Size, Term};
+use eyrie_graph::{Atom, ElementType, Literal, ScalarOp, Size, Term};
 use eyrie_kernel::{Inst, Type, Value};
 
 use super::{Emitter, LANE};
@@ -29,10 +29,30 @@ impl Emitter {
         self.size_with(size, &[])
     }
 
+    /// The value of `size` as an element of a tensor, which is an `i64`.
+    pub(super) fn size_as_data(&mut self, size: &Size, data: &[Value]) -> Value {
+        self.is_wide = true;
+        let value = self.size_with(size, data);
+        self.is_wide = false;
+        value
+    }
+
+    /// The type that sizes are computed in.
+    fn element(&self) -> ElementType {
+        if self.is_wide { ElementType::I64 } else { self.b.index_type().element() }
+    }
+
+    fn integer(&mut self, number: i64) -> Value {
+        match self.is_wide {
+            true => self.b.literal(Literal::from_int(ElementType::I64, number.into()), 1),
+            false => self.b.index(number),
+        }
+    }
+
     /// The value of `size`, given those of the body's nodes so far. It is a vector if lanes differ.
     pub(super) fn size_with(&mut self, size: &Size, data: &[Value]) -> Value {
         let mut parts = self.parts(size, data);
-        parts.push(self.b.index(size.constant_term()));
+        parts.push(self.integer(size.constant_term()));
         parts.sort_by_key(|&part| self.b.ty(part).lanes());
         self.combine(ScalarOp::Add, parts)
     }
@@ -59,7 +79,7 @@ impl Emitter {
                 continue;
             }
             for term in alike {
-                let coefficient = self.b.index(term.coefficient());
+                let coefficient = self.integer(term.coefficient());
                 terms.push(self.product(coefficient, term.factors(), data));
             }
         }
@@ -105,13 +125,15 @@ impl Emitter {
             Atom::Symbol(_) => self.constant(atom.clone().into()),
             Atom::Axis { number: LANE, extent } => {
                 let lanes = extent.as_usize().expect("a vector's length is static");
-                self.b.pure(Inst::Iota, Type::Data(ElementType::I64, lanes))
+                self.b.pure(Inst::Iota, Type::Data(self.element(), lanes))
             }
-            Atom::Axis { number, .. } => self.counters[number - 1],
+            Atom::Axis { number, .. } => self.b.cast(self.counters[number - 1], self.element()),
             Atom::Data { scalar, extent } => {
-                let (last, first) = (self.size_with(&(extent - 1), data), self.b.index(0));
+                let (last, first) = (self.size_with(&(extent - 1), data), self.integer(0));
+                let [last, first] = [last, first].map(|x| self.b.cast(x, ElementType::I64));
                 let below = self.b.apply(ScalarOp::Min, &[data[scalar.index()], last]);
-                self.b.apply(ScalarOp::Max, &[below, first])
+                let clamped = self.b.apply(ScalarOp::Max, &[below, first]);
+                self.b.cast(clamped, self.element())
             }
             Atom::Div(x, divisor) => self.floor_div(x, divisor, data),
             Atom::Mod(x, divisor) => {
@@ -129,22 +151,24 @@ impl Emitter {
                 self.constants.push(size);
                 self.constants.len() - 1
             });
-        self.b.pure(Inst::Constant(position), Type::INDEX)
+        self.b.pure(Inst::Constant(position), Type::Data(self.element(), 1))
     }
 
     /// Divides as unsigned, which is cheaper. For a negative `x`, `x / d` is `!(!x / d)`.
     fn floor_div(&mut self, x: &Size, divisor: &Size, data: &[Value]) -> Value {
         let (value, divisor) = (self.size_with(x, data), self.size_with(divisor, data));
+        let signed = self.element();
+        let unsigned = if signed == ElementType::I64 { ElementType::U64 } else { ElementType::U32 };
         let sign = (!x.is_nonnegative()).then(|| {
-            let shift = self.b.index(63);
+            let shift = self.integer(i64::from(signed.bits()) - 1);
             self.b.apply(ScalarOp::Shr, &[value, shift])
         });
         let flip = |e: &mut Self, value| {
             sign.map_or(value, |sign| e.b.apply(ScalarOp::Xor, &[value, sign]))
         };
-        let operands = [flip(self, value), divisor].map(|x| self.b.cast(x, ElementType::U64));
+        let operands = [flip(self, value), divisor].map(|x| self.b.cast(x, unsigned));
         let quotient = self.b.apply(ScalarOp::Div, &operands);
-        let quotient = self.b.cast(quotient, ElementType::I64);
+        let quotient = self.b.cast(quotient, signed);
         flip(self, quotient)
     }
 }

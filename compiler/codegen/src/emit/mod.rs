@@ -88,6 +88,8 @@ pub struct Emitter {
     scratch_bytes: Size,
     status: Option<Value>,
     failures: Vec<String>,
+    /// Whether sizes are being computed as data, in `i64` whatever the kernel's indices are.
+    is_wide: bool,
 }
 
 /// Where a tensor is.
@@ -122,7 +124,7 @@ impl Emitter {
         if count.is_at_most(1) {
             return Size::ZERO;
         }
-        let id = self.b.pure(Inst::WorkgroupId(dimension), Type::INDEX);
+        let id = self.b.pure(Inst::WorkgroupId(dimension), self.b.index_type());
         self.counter(id, count)
     }
 
@@ -157,7 +159,7 @@ impl Emitter {
     }
 
     /// Names `value`, which is in `0..count`, as an axis.
-    fn counter(&mut self, value: Value, count: Size) -> Size {
+    pub fn counter(&mut self, value: Value, count: Size) -> Size {
         self.counters.push(value);
         Size::axis(self.counters.len(), count)
     }

@@ -3,7 +3,8 @@
 use eyrie_graph::{Configuration, Op, OpKind, Size, Values};
 
 use super::Plan;
-use crate::Target;
+use crate::gpu::{COLUMN_STEP, Layout};
+use crate::{Gpu, Target};
 
 /// A taller register tile would only spill, and code grows with the square of the height.
 const MOST_REGISTER_ROWS: usize = 16;
@@ -19,6 +20,8 @@ pub struct Choices {
     pub columns: Option<Size>,
     /// The tile's rows and columns are multiples of these.
     pub steps: [usize; 2],
+    /// The fewest and the most invocations of a workgroup, on a GPU.
+    invocations: Option<[usize; 2]>,
 }
 
 impl Choices {
@@ -26,6 +29,9 @@ impl Choices {
     pub fn of(op: &Op, values: &Values, target: &Target) -> Option<Self> {
         let OpKind::Dispatch(dispatch) = &op.kind else { return None };
         let plan = Plan::new(dispatch, &op.results, values, target);
+        if let Some(gpu) = &target.gpu {
+            return Some(Self::on_gpu(&plan, gpu));
+        }
         let tilings: Vec<_> = plan.nests.iter().filter_map(|nest| nest.strategy.tiling()).collect();
         let row_step = (1..).find(|n| tilings.iter().all(|tiling| n % tiling.rows == 0))?;
         let column_step =
@@ -38,11 +44,34 @@ impl Choices {
             workgroup_size: None,
         };
         let (rows, columns) = (plan.count(&plan.rows), plan.columns().cloned());
-        Some(Self { chosen, rows, columns, steps: [row_step, column_step] })
+        Some(Self { chosen, rows, columns, steps: [row_step, column_step], invocations: None })
+    }
+
+    fn on_gpu(plan: &Plan, gpu: &Gpu) -> Self {
+        let layout = Layout::new(plan, gpu);
+        let has_product = layout.products.iter().any(Option::is_some);
+        let chosen = Configuration {
+            rows: Some(layout.height),
+            columns: layout.columns,
+            register_rows: has_product.then_some(plan.scripted.register_rows.unwrap_or(1)),
+            workgroup_size: Some([layout.invocations, 1, 1]),
+        };
+        let [rows, columns, _] = layout.loops().map(|record| record.extent);
+        let (columns, invocations) =
+            (layout.columns.map(|_| columns), [gpu.subgroup, gpu.invocations]);
+        Self { chosen, rows, columns, steps: [1, COLUMN_STEP], invocations: Some(invocations) }
     }
 
     /// Says why the dispatch cannot be compiled with the sizes that it has been given, if it cannot.
     pub fn check(&self, given: &Configuration) -> Result<(), String> {
+        if let (Some(size), Some([fewest, most])) = (given.workgroup_size, self.invocations)
+            && let count = size.into_iter().fold(1, usize::saturating_mul)
+            && !(count.is_power_of_two() && (fewest..=most).contains(&count))
+        {
+            return Err(format!(
+                "a workgroup has a power of two of invocations from {fewest} to {most}, not {count}"
+            ));
+        }
         let [row_step, column_step] = self.steps;
         match (given.register_rows, given.rows, given.columns) {
             (Some(_), ..) if self.chosen.register_rows.is_none() => {

@@ -10,7 +10,7 @@ pub use choices::Choices;
 pub use config::Config;
 use eyrie_flow::Stage;
 use eyrie_graph::size::delinearize;
-use eyrie_graph::{Body, Dispatch, Load, Size, Structured, Value, Values};
+use eyrie_graph::{Body, Configuration, Dispatch, Load, Size, Structured, Value, Values};
 pub use jam::Jam;
 pub use storage::Slot;
 
@@ -26,6 +26,7 @@ const OVERLAPPED_ROWS: usize = 3;
 /// The leading axes that its nests share are batch axes, which a contraction's right operand
 /// moves along, and row axes. A workgroup takes one batch position and a tile of the rows. If
 /// there is only one nest, it takes a tile of the last axis too: the columns.
+#[derive(Clone)]
 pub struct Plan {
     pub nests: Vec<Nest>,
     /// The extents of the shared axes. On that of the jam, each position stands for several.
@@ -40,6 +41,8 @@ pub struct Plan {
     /// The scratch memory that holds what passes from nest to nest.
     pub slots: Vec<Slot>,
     pub config: Config,
+    /// The sizes that a script has set.
+    pub scripted: Configuration,
 }
 
 /// A stage, ready to be emitted.
@@ -122,7 +125,8 @@ impl Plan {
         let methods = stages.iter_mut().zip(strategies).map(|(stage, strategy)| {
             let first = if is_tiled || jam.is_some() { shared } else { 0 };
             let lanes = lanes([&stage.head.body, &stage.epilogue], target);
-            let own = Jam::choose(stage, &strategy, first, lanes);
+            let own =
+                target.gpu.is_none().then(|| Jam::choose(stage, &strategy, first, lanes)).flatten();
             jam = jam.or(own.filter(|own| own.axis < shared));
             (strategy, own)
         });
@@ -138,8 +142,19 @@ impl Plan {
             shared[axis] = shared[axis].ceil_div(factor);
         }
         let config = Config::default();
-        let mut plan =
-            Self { nests, shared, jam, group, batch, rows, inputs, outputs, slots, config };
+        let mut plan = Self {
+            nests,
+            shared,
+            jam,
+            group,
+            batch,
+            rows,
+            inputs,
+            outputs,
+            slots,
+            config,
+            scripted,
+        };
         plan.config = Config::choose(&plan, work, target);
         if let Some(rows) = scripted.rows {
             (plan.config.rows, plan.config.step) = (rows.into(), rows);

@@ -11,6 +11,7 @@ use crate::Target;
 const ROW_ALIGNMENT: usize = 16;
 
 /// Scratch memory for values that are never live at once.
+#[derive(Clone)]
 pub struct Slot {
     pub element: ElementType,
     /// The elements from one row to the next.
@@ -36,8 +37,8 @@ pub fn assign(
             let reads = |stage: &Stage| stage.loads().any(|load| load.tensor == value);
             let Some(last_reader) = stages.iter().rposition(reads) else { continue };
             // A contraction takes many rows at once; the nests between go one row at a time.
-            let whole_tile =
-                methods[writer..=last_reader].iter().any(|(s, _)| s.tiling().is_some());
+            let whole_tile = target.gpu.is_some()
+                || methods[writer..=last_reader].iter().any(|(s, _)| s.tiling().is_some());
             let (element, pitch) =
                 (values[value].element, stage.row_length(shared).round_up(ROW_ALIGNMENT));
             let is_free = |slot: &&mut Slot| {

@@ -6,7 +6,7 @@ use eyrie_runtime::{Session, TensorView};
 use fastrand::Rng;
 
 use crate::case::{Arithmetic, Case};
-use crate::scripts;
+use crate::{scripts, simulated};
 
 /// How far a result of [`Arithmetic::Close`] may be off, relative to its largest element or to 1.
 const TOLERANCE: f64 = 3e-5;
@@ -88,6 +88,29 @@ fn compare(
 ) -> std::result::Result<(), String> {
     let expected: Vec<_> = calls.iter().map(|inputs| interpret::run(function, inputs)).collect();
     let model = Model::from_graph(Module::from(function.clone()));
+    let check = |session: &Session| {
+        calls.iter().zip(&expected).try_for_each(|(inputs, expected)| {
+            let views: Vec<_> = inputs.iter().map(TensorView::from).collect();
+            let fault = match (session.call(&views), expected) {
+                (Ok(actual), Ok(expected)) => difference(&actual, expected, arithmetic),
+                (Err(error), Err(cause)) if error.to_string().contains(&cause.message) => None,
+                (Err(error), _) => Some(format!("the call failed: {error}")),
+                (Ok(_), Err(cause)) => Some(format!("the call did not fail with: {cause}")),
+            };
+            let shapes: Vec<_> = inputs.iter().map(Tensor::shape).collect();
+            fault.map_or(Ok(()), |fault| Err(format!("{shapes:?}: {fault}")))
+        })
+    };
+    if is_wanted("gpu") {
+        for (name, gpu) in simulated::GPUS {
+            let (options, how) = vary(simulated::options(gpu))?;
+            let checked = simulated::session(&model, &options, &gpu).and_then(|it| check(&it));
+            checked.map_err(|fault| format!("on {name}, {fault}\n{how}"))?;
+        }
+    }
+    if !is_wanted("cpu") {
+        return Ok(());
+    }
     for tuning in [Target::X86_64V3, Target::X86_64V4, Target::Portable] {
         let target = if tuning == Target::Portable { tuning } else { Target::Host };
         let (options, how) = vary(Options::default().target(target).tune_for(Some(tuning)))?;
@@ -96,24 +119,16 @@ fn compare(
         let module = module.map_err(|error| format!("tuned for {tuning}: {error}\n{how}"))?;
         for threads in [1, 2] {
             let session = Session::builder().threads(threads).build(&module).unwrap();
-            for (inputs, expected) in calls.iter().zip(&expected) {
-                let views: Vec<_> = inputs.iter().map(TensorView::from).collect();
-                let fault = match (session.call(&views), expected) {
-                    (Ok(actual), Ok(expected)) => difference(&actual, expected, arithmetic),
-                    (Err(error), Err(cause)) if error.to_string().contains(&cause.message) => None,
-                    (Err(error), _) => Some(format!("the call failed: {error}")),
-                    (Ok(_), Err(cause)) => Some(format!("the call did not fail with: {cause}")),
-                };
-                if let Some(fault) = fault {
-                    let shapes: Vec<_> = inputs.iter().map(Tensor::shape).collect();
-                    return Err(format!(
-                        "tuned for {tuning}, {threads} threads, {shapes:?}: {fault}\n{how}"
-                    ));
-                }
-            }
+            check(&session).map_err(|fault| {
+                format!("tuned for {tuning}, {threads} threads, {fault}\n{how}")
+            })?;
         }
     }
     Ok(())
+}
+
+fn is_wanted(kind: &str) -> bool {
+    std::env::var("EYRIE_TEST_DEVICES").map_or(true, |only| only == kind)
 }
 
 fn difference(actual: &[Tensor], expected: &[Tensor], arithmetic: Arithmetic) -> Option<String> {

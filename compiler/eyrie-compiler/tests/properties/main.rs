@@ -1,6 +1,7 @@
 //! Compiled code against the reference interpreter, on random graphs of awkward sizes.
 //!
 //! `EYRIE_TEST_EFFORT=20` runs twenty times as many cases. `EYRIE_TEST_SEED=7` starts at that one.
+//! `EYRIE_TEST_DEVICES=cpu` leaves out the simulated GPUs, and `gpu` runs only those.
 
 mod case;
 mod compare;
@@ -10,6 +11,8 @@ mod movement;
 mod quantised;
 mod reduce;
 mod scripts;
+#[path = "../gpu/simulated.rs"]
+mod simulated;
 mod window;
 
 use case::{Arithmetic, Case, Data};

@@ -133,7 +133,8 @@ fn sizes(random: &mut Rng) -> String {
     let mut pick = |choices: &[usize]| choices[random.usize(..choices.len())];
     let (rows, columns) =
         (pick(&[1, 2, 5, 6, 12, 24, 24, 48, 240]), pick(&[8, 16, 48, 64, 192, 384, 768]));
-    match pick(&[0, 1, 2, 3]) {
+    match pick(&[0, 1, 2, 3, 4]) {
+        4 => format!("workgroup_size = [{}, {}]", pick(&[4, 32, 48, 64]), pick(&[1, 2, 8])),
         0 => format!("tile_sizes = [{rows}]"),
         1 => format!("tile_sizes = [{rows}, {columns}]"),
         2 => format!("register_rows = {}", pick(&[1, 2, 3, 5, 7, 16])),

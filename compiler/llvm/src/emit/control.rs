@@ -1,7 +1,7 @@
 //! Loops and branches, as basic blocks and phis.
 
 use eyrie_graph::ScalarOp;
-use eyrie_kernel::{Block, Type};
+use eyrie_kernel::Block;
 
 use super::Writer;
 use super::operand::{Operand, type_name};
@@ -18,7 +18,7 @@ impl Writer<'_> {
         body: &Block,
     ) -> Result<Vec<Operand>, String> {
         let (top, exit) = (self.fresh("loop"), self.fresh("done"));
-        let [zero, one] = [0, 1].map(|number| self.number(Type::INDEX, number));
+        let [zero, one] = [0, 1].map(|number| self.number(count.ty, number));
         let mut exits = Vec::new();
         if count.as_int().is_some_and(|count| count > 0) {
             self.line(format_args!("br label %{top}"));

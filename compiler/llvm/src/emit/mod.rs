@@ -5,6 +5,7 @@ mod cast;
 mod control;
 mod memory;
 mod operand;
+mod ptx;
 mod vector;
 
 use std::collections::BTreeSet;
@@ -31,6 +32,11 @@ pub fn module(
     version: u32,
 ) -> Result<String, String> {
     kernel.verify().map_err(|error| error.to_string())?;
+    match (&kernel.workgroup, machine.is_gpu()) {
+        (Some(_), false) => return Err("it is a GPU's kernel".to_owned()),
+        (None, true) => return Err("it is a CPU's kernel".to_owned()),
+        _ => {}
+    }
     let mut kernel = kernel.clone();
     kernel.remove_dead_code();
     let mut writer = Writer {
@@ -38,12 +44,16 @@ pub fn module(
         machine,
         version,
         operands: SecondaryMap::new(),
+        alignments: if machine.is_gpu() { kernel.alignments() } else { SecondaryMap::new() },
         declarations: BTreeSet::new(),
         body: String::new(),
         label: "entry".to_owned(),
         names: 0,
     };
     writer.block(&kernel.body)?;
+    if let Some(workgroup) = &kernel.workgroup {
+        return Ok(ptx::module(name, workgroup, writer));
+    }
 
     let Writer { body, declarations, .. } = writer;
     let declarations: String = declarations.into_iter().collect();
@@ -73,6 +83,8 @@ struct Writer<'a> {
     machine: &'a Machine,
     version: u32,
     operands: SecondaryMap<Value, Option<Operand>>,
+    /// Of the views of a GPU's kernel.
+    alignments: SecondaryMap<Value, usize>,
     declarations: BTreeSet<String>,
     body: String,
     /// The basic block being written.
@@ -96,6 +108,11 @@ impl Writer<'_> {
         Statement { inst, results }: &Statement,
     ) -> Result<Vec<Operand>, String> {
         let ty = results.first().map_or(BYTES, |&result| self.kernel.types[result]);
+        if self.machine.is_gpu()
+            && let Some(results) = self.on_gpu(inst, ty)
+        {
+            return Ok(results);
+        }
         let result = match inst {
             Inst::Literal(literal) => self.literal(*literal, ty.lanes()),
             Inst::Constant(index) => self.argument("%constants", ty, *index),
@@ -130,6 +147,7 @@ impl Writer<'_> {
                 return self
                     .choose(&condition, |w, taken| w.block(if taken { then } else { otherwise }));
             }
+            Inst::Gpu(_) => unreachable!("only a GPU's kernel has {inst:?}"),
             Inst::Mmt4d(_) => return Err("native code has no microkernels".to_owned()),
         };
         Ok(vec![result])
