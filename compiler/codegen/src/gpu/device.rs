@@ -15,6 +15,8 @@ pub struct Gpu {
     pub grid: [usize; 3],
     /// So many workgroups keep it busy. A dispatch that needs scratch for each launches no more.
     pub resident: usize,
+    /// It launches fewer still, down to one, to keep the scratch within so many bytes.
+    pub scratch_bytes: usize,
     /// The most buffers that a kernel may have, its status and its scratch included.
     pub bindings: usize,
     /// Whether two invocations may store to one 32-bit word.
@@ -37,6 +39,7 @@ impl Gpu {
         shared_bytes: 48 << 10,
         grid: [i32::MAX as usize, 65535, 65535],
         resident: 512,
+        scratch_bytes: 512 << 20,
         bindings: 256,
         byte_stores: true,
         wide_types: true,
@@ -52,6 +55,7 @@ impl Gpu {
         shared_bytes: 16 << 10,
         grid: [65535; 3],
         resident: 128,
+        scratch_bytes: 128 << 20,
         bindings: 16,
         byte_stores: false,
         wide_types: true,

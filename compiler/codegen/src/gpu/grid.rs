@@ -32,7 +32,8 @@ pub struct Group<'a> {
     /// Its own number, and how many there are, where each has a share of the scratch.
     pub share: [Size; 2],
     pub pool: Pool,
-    pub needs_scratch: bool,
+    /// What it has taken so far, if any.
+    pub scratch_bytes: Option<Size>,
     pub takes_several_tiles: bool,
     fence: Fence,
 }
@@ -44,11 +45,20 @@ impl Grid<'_> {
     /// The kernel, and its launch but for the entry number.
     pub fn emit(&self, values: &Values, body: Body) -> (Kernel, Launch) {
         // Only emitting shows whether everything fits in shared memory.
-        let fitting = self.attempt(values, body, false);
-        fitting.or_else(|| self.attempt(values, body, true)).expect("scratch has no limit")
+        match self.attempt(values, body, None) {
+            (emitted, None) => emitted,
+            (_, Some(bytes)) => self.attempt(values, body, Some(bytes)).0,
+        }
     }
 
-    fn attempt(&self, values: &Values, body: Body, has_scratch: bool) -> Option<(Kernel, Launch)> {
+    /// Emits for workgroups that each have so many bytes of `scratch`, and says what they do need.
+    fn attempt(
+        &self,
+        values: &Values,
+        body: Body,
+        scratch: Option<Size>,
+    ) -> ((Kernel, Launch), Option<Size>) {
+        let has_scratch = scratch.is_some();
         let (gpu, size, mut e) = (self.gpu, self.invocations, Emitter::default());
         e.b = Builder::for_gpu(size, gpu.subgroup, gpu.byte_stores);
         self.inputs.iter().for_each(|&input| e.bind(input, values[input].element, false));
@@ -58,14 +68,14 @@ impl Grid<'_> {
         let mut tiles = [Size::ONE, Size::ONE, Size::ONE];
         self.loops.iter().for_each(|record| tiles[record.dimension] = record.workgroups());
         // Scratch is set aside for every workgroup, so then there are few, along one dimension.
-        let (counts, limits) = match has_scratch {
-            true => {
-                ([Size::product(&tiles), Size::ONE, Size::ONE], [gpu.resident.min(gpu.grid[0]); 3])
-            }
-            false => (tiles.clone(), gpu.grid),
-        };
-        let launched = [0, 1, 2].map(|n| match limits[n] < i32::MAX as usize {
-            true => counts[n].at_most(limits[n]),
+        let (mut counts, mut limits) = (tiles.clone(), gpu.grid.map(Size::from));
+        if let Some(bytes) = scratch {
+            let affordable = Size::from(gpu.scratch_bytes).floor_div(bytes.at_least(1)).at_least(1);
+            counts = [Size::product(&tiles), Size::ONE, Size::ONE];
+            limits[0] = affordable.at_most(gpu.resident.min(gpu.grid[0]));
+        }
+        let launched = [0, 1, 2].map(|n| match limits[n].upper_bound() < i32::MAX.into() {
+            true => counts[n].at_most(&limits[n]),
             false => counts[n].clone(),
         });
         let ids = [0, 1, 2].map(|n| e.workgroup_id(n, launched[n].clone()));
@@ -75,7 +85,7 @@ impl Grid<'_> {
             id: e.counter(id, size.into()),
             share: [ids[0].clone(), launched[0].clone()],
             pool: Pool::new(gpu.shared_bytes),
-            needs_scratch: false,
+            scratch_bytes: None,
             takes_several_tiles: launched != counts,
             fence: if has_scratch { Fence::All } else { self.fence },
         };
@@ -91,8 +101,8 @@ impl Grid<'_> {
             if launched[n] == counts[n] {
                 return run(e, ids[n].clone());
             }
-            e.for_each(&(&counts[n] - &ids[n]).ceil_div(limits[n]), |e, turn| {
-                let number = e.name(&(turn * limits[n] + &ids[n]), counts[n].clone());
+            e.for_each(&(&counts[n] - &ids[n]).ceil_div(&limits[n]), |e, turn| {
+                let number = e.name(&(turn * &limits[n] + &ids[n]), counts[n].clone());
                 run(e, number);
             });
         };
@@ -101,7 +111,7 @@ impl Grid<'_> {
                 in_turn(e, 0, &mut |e, x| tile(e, vec![x, y.clone(), z.clone()]))
             });
         });
-        (has_scratch || !group.needs_scratch).then(|| e.finish(self.inputs.to_vec(), launched))
+        (e.finish(self.inputs.to_vec(), launched), group.scratch_bytes)
     }
 }
 

@@ -8,6 +8,7 @@ use super::Group;
 use crate::emit::{Emitter, Point};
 
 const WORD_BYTES: usize = 4;
+const SCRATCH_ALIGNMENT: usize = 64;
 
 /// A workgroup's shared arrays. One that is released serves, and may grow, for the next of its type.
 #[derive(Clone)]
@@ -102,8 +103,9 @@ impl Group<'_> {
         if let Some(number) = self.pool.take(stored, most, state, left) {
             return e.b.shared_array(number, stored, most);
         }
-        self.needs_scratch = true;
         let ([own, all], length) = (&self.share, length.round_up(ROW_BYTES));
+        let bytes = (&length * element.bytes()).round_up(SCRATCH_ALIGNMENT);
+        self.scratch_bytes = Some(self.scratch_bytes.take().unwrap_or_default() + bytes);
         let view = e.scratch(element, &(all * &length));
         e.advance(view, &(own * length), &[])
     }

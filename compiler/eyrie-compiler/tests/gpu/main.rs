@@ -169,6 +169,17 @@ fn a_softmax_is_one_kernel_of_shuffles() {
 }
 
 #[test]
+fn long_rows_get_fewer_workgroups_and_not_more_scratch() {
+    let (model, gpu) =
+        (model(&SOFTMAX.replace('N', "n")).1, Gpu { scratch_bytes: 64 << 10, ..Gpu::CUDA });
+    check(&SOFTMAX.replace('N', "n"), gpu, &[0, 5, 700, 5000]);
+    let launches = model.compile_to(eyrie_compiler::Phase::Executables, &simulated::options(gpu));
+    let launches = launches.unwrap();
+    let workgroups = launches.split_once("workgroups [").unwrap().1.split_once(']').unwrap().0;
+    assert!(workgroups.contains("65536 / "), "{workgroups}");
+}
+
+#[test]
 fn attention_is_one_kernel_on_tensor_cores() {
     let text = "function main(q = %0: f16[2, L, 16], k = %1: f16[2, 40, 16], v = %2: f16[2, 40, 16]) {
       %3: f32[2, L, 40] = reduce [16] { mul(cast<f32>(%0[@0, @1, @3]), cast<f32>(%1[@0, @2, @3])) } by add
