@@ -52,7 +52,7 @@ impl Options {
 
     /// Computes every convolution by its definition, so that an output depends only on its own
     /// window. By default some use Winograd's method, which is faster, but spreads a NaN, or the
-    /// rounding error of a huge value, to outputs up to three pixels further away.
+    /// rounding error of a huge value, to outputs up to three pixels (times the dilation) further away.
     #[must_use]
     pub fn direct_convolution(self, direct_convolution: bool) -> Self {
         Self { direct_convolution, ..self }

@@ -105,5 +105,10 @@ fn should_fuse(producer: &Structured, load: &Load, consumer: &Structured) -> boo
         read == all && Size::product(&consumer.parallel) == Size::product(&producer.parallel);
     let moves_a_check = producer.body.can_fail() && (consumer.reduction.is_some() || !reads_all);
     let fits = producer.body.nodes.len() + consumer.body.nodes.len() <= LARGEST_BODY;
-    is_map && fits && !repeats_work && !moves_a_check
+    // A choice by position is settled where neighbouring rows are computed together, unless
+    // those lie too far apart.
+    let positions = producer.body.nodes.values().filter(|(node, _)| matches!(node, Node::Index(_)));
+    let mut positions = positions.flat_map(|(node, _)| node.sizes());
+    let scatters_a_choice = positions.any(|at| at.at(&load.index).divisions() > 1);
+    is_map && fits && !scatters_a_choice && !repeats_work && !moves_a_check
 }

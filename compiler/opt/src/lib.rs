@@ -61,8 +61,8 @@ pub fn optimize(function: &mut Function, tuning: &Tuning) {
     simplify::simplify(function, Through::Views);
     unmerge::unmerge_axes(function);
     integer::use_integers(function, tuning.has_quads);
-    if let Some(step_cost) = tuning.step_cost {
-        winograd::use_winograd(function, step_cost);
+    if tuning.step_cost.is_some_and(|step_cost| winograd::use_winograd(function, step_cost)) {
+        simplify::simplify(function, Through::Views);
     }
     fuse::fuse_maps(function);
     layout::choose_layouts(function);

@@ -68,7 +68,10 @@ impl Jam {
                 Some(extent) => extent % factor == 0 || *factor == 4 && extent > 4,
                 None => *factor == 4,
             };
-            (2..=MOST_ROWS).filter(suits).map(move |factor| Self { axis, factor })
+            // A map keeps no sums, and so has room for one more.
+            (2..=MOST_ROWS + usize::from(head.reduction.is_none()))
+                .filter(suits)
+                .map(move |factor| Self { axis, factor })
         });
         let saving = |jam: Self| {
             let rows = head.parallel[jam.axis].estimate().max(1) as f64;
