@@ -81,6 +81,8 @@ impl Library {
         }
         // LLVM 22 aborts in this pass, on a memory access whose size it does not know.
         let mut options = vec![c"eyrie".as_ptr(), c"-x86-disable-avoid-SFB".as_ptr()];
+        // It regroups an integer tile's sums into more than there are registers.
+        options.push(c"-x86-machine-combiner=false".as_ptr());
         if version <= 15 {
             // Otherwise one cheap instruction stays in a loop, with the lane mask made from it.
             options.push(c"-hoist-cheap-insts".as_ptr());

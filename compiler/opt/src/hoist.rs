@@ -1,7 +1,7 @@
 //! Takes the work that depends only on constants out of a function, to be done when compiling.
 
 use cranelift_entity::SecondaryMap;
-use eyrie_graph::{Block, Function, Op, OpKind, Tensor, Value};
+use eyrie_graph::{Block, Function, Op, OpKind, Size, Tensor, Value, Values};
 
 use crate::rewrite::is_constant;
 
@@ -16,7 +16,8 @@ pub fn hoist_constants<E>(
     function.body.results.iter().for_each(|&result| needed[result] = true);
     let mut work = Vec::new();
     function.body.walk(&mut |op| {
-        if !matches!(op.kind, OpKind::Weight(_)) && is_constant(op, &function.values, &constant) {
+        let is_left = matches!(op.kind, OpKind::Weight(_)) || is_huge_fill(op, &function.values);
+        if !is_left && is_constant(op, &function.values, &constant) {
             op.results.iter().for_each(|&result| constant[result] = true);
             work.push(op.clone());
         } else {
@@ -69,4 +70,17 @@ fn initializer(function: &Function, ops: Vec<Op>, results: &[Value]) -> (Functio
         false
     });
     (initializer, inputs)
+}
+
+/// Whether `op` makes a huge tensor cheaply from next to nothing. Filling it on each call takes no
+/// longer than reading it from the module would.
+fn is_huge_fill(op: &Op, values: &Values) -> bool {
+    const HUGE: i64 = 16 << 20;
+    const MOST_INSTRUCTIONS: usize = 4;
+    let bytes = |tensors: &[Value]| {
+        tensors.iter().map(|&t| values[t].byte_count()).sum::<Size>().estimate()
+    };
+    op.as_structured()
+        .is_some_and(|op| op.reduction.is_none() && op.body.cost() <= MOST_INSTRUCTIONS)
+        && bytes(&op.results) >= HUGE.max(bytes(&op.operands()).saturating_mul(64))
 }

@@ -68,7 +68,15 @@ fn in_parts(rewriter: &mut Rewriter, op: Structured) -> Vec<Value> {
     let mut position = axes(&extents);
     let part = position.remove(0);
     position[rank] = &position[rank] + part * length;
-    let parts = rewriter.structured(reindex(rewriter, &op, &extents, rank + 1, &position));
+    let parts = if length == 1 && op.reduced.len() > 1 {
+        // One position on this axis may be long enough to divide again.
+        extents.remove(rank + 1);
+        let mut position = axes(&extents);
+        position[..=rank].rotate_left(1);
+        in_parts(rewriter, reindex(rewriter, &op, &extents, rank + 1, &position))
+    } else {
+        rewriter.structured(reindex(rewriter, &op, &extents, rank + 1, &position))
+    };
     let most = total(rewriter, &op, &parts, 0);
     if rest == 0 {
         return most;

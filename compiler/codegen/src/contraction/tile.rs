@@ -189,14 +189,14 @@ impl<'a> Multiplier<'a> {
                     return sums;
                 }
                 let is_low = count < self.tiling.rows && !self.is_alone;
-                let unroll = if is_low { self.unroll().div_ceil(2) } else { self.unroll() };
+                let unroll = if is_low { UNROLL / 2 } else { UNROLL };
                 e.fold_unrolled(
                     &extents[inner],
                     self.whole_words(unroll),
                     sums,
                     &mut |e, k, sums| {
                         let at = at.with(inner, k.clone());
-                        if k.exact_div(self.unroll()).is_some() {
+                        if k.exact_div(UNROLL).is_some() {
                             prefetch(e, &at);
                         }
                         step(e, &at, sums)
@@ -209,12 +209,6 @@ impl<'a> Multiplier<'a> {
             chains.reduce(|a, b| e.b.apply(ScalarOp::Add, &[a, b])).expect("there is a chain")
         };
         rows.iter().flat_map(across).zip((0..length).map(total)).collect()
-    }
-
-    /// The steps in each trip of the inner loop. LLVM would regroup those of an integer sum, into
-    /// more partial sums than there are registers.
-    fn unroll(&self) -> usize {
-        if self.tiling.element.is_float() || self.is_alone { UNROLL } else { 1 }
     }
 
     /// Adds the outer product at the depth of `at`.
@@ -293,11 +287,11 @@ impl<'a> Multiplier<'a> {
         }
         let rows = &self.workgroup.rows.start - &band.start + first;
         let all_tiles = band.count.ceil_div(self.tiling.rows);
-        let per_trip = self.unroll() * self.tiling.width;
+        let per_trip = UNROLL * self.tiling.width;
         let pace = Size::from(per_trip).ceil_div(all_tiles.at_least(1));
-        let trips = Size::product(&head.reduced).floor_div(self.unroll());
+        let trips = Size::product(&head.reduced).floor_div(UNROLL);
         let trip = rows.floor_div(self.tiling.rows).at_most(per_trip - 1) * trips
-            + self.depth(at).floor_div(self.unroll());
+            + self.depth(at).floor_div(UNROLL);
         let ahead = (next_block + trip * pace).floor_div(steps);
         e.prefetch(load.tensor, &(column.lane(0).locate(&load.index[0]) + ahead));
     }

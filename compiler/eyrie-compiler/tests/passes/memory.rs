@@ -132,3 +132,47 @@ fn a_long_polynomial_of_sizes_is_left_to_the_host() {
     let kernels = model.compile_to(Phase::Executables, &options).unwrap();
     assert!(kernels.contains("$0") && !kernels.contains("$1"), "{kernels}");
 }
+
+#[test]
+fn a_huge_fill_is_not_stored_in_the_module() {
+    let text = "function main() {
+                  %0: f32[4096, 4096] = map { 1.5 }
+                  return y = %0
+                }";
+    let mut file = Vec::new();
+    model(text).compile(&Options::default()).unwrap().write(&mut file).unwrap();
+    assert!(file.len() < 1 << 20, "{} bytes", file.len());
+}
+
+#[test]
+fn a_sum_over_a_batch_of_long_rows_is_split_within_them() {
+    let flow = flow(
+        "function main(x = %0: f32[n, 40000]) {
+           %1: f32[] = reduce [n, 40000] { abs(%0[@0, @1]) } by add
+           return y = %1
+         }",
+        &[0, 1, 3],
+    );
+    assert_has(&flow, "= reduce [10000]");
+}
+
+#[test]
+fn winograd_runs_along_a_dilated_signal() {
+    for (taps, dilation, points) in [(3, 1, 6), (5, 1, 8), (5, 3, 8), (7, 2, 8)] {
+        let at = format!("@0 + {dilation}*@2");
+        let pad = dilation * (taps / 2);
+        let flow = flow(
+            &format!(
+                "function main(x = %0: f32[n, 160], w = %1: f32[{taps}, 160, 144]) {{
+                   %2: f32[n, 144] = reduce [{taps}, 160] {{
+                     mul(%0[{at} - {pad}, @3 if {at} >= {pad}, n + {pad} - 1 >= {at} else 0.0], %1[@2, @3, @1])
+                   }} by add
+                   %3: f32[n, 144] = map {{ max(%2[@0, @1], 0.0) }}
+                   return y = %3
+                 }}"
+            ),
+            &[0, 1, 29],
+        );
+        assert_has(&flow, &format!("{points}, 144] = reduce [160]"));
+    }
+}

@@ -101,8 +101,8 @@ fn a_padded_convolution_has_a_scale_for_each_group_of_channels() {
     .unwrap();
     let (weights, x) = (random(&[90, 3, 64]), random(&[9, 64]));
     for form in [Weights::Int8, Weights::Int4] {
-        let call =
-            start(&with_constant(function.clone(), &weights), &Options::default().weights(form));
+        let options = Options::default().weights(form).direct_convolution(true);
+        let call = start(&with_constant(function.clone(), &weights), &options);
         let expected = interpret::run(&function, &[x.clone(), rounded(&weights, 3 * 64, form)]);
         assert_close(&call(&x), &expected.unwrap()[0], 9);
     }

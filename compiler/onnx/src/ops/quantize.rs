@@ -1,12 +1,13 @@
 //! Linear quantisation, and the products that are summed exactly in integers.
 
+use eyrie_graph::build::accumulator;
 use eyrie_graph::{
-    BodyBuilder, Builder, ElementType, Relation, Result, Scalar, Size, Value, formula,
+    BodyBuilder, Builder, ElementType, Literal, Reduction, Relation, Result, Scalar, Size, Value,
+    formula,
 };
 
 use super::cast::saturating_cast;
 use super::conv::{add_bias, convolve};
-use super::reduce::Over;
 use super::{Operator, multi, op};
 use crate::node::Node;
 
@@ -142,10 +143,22 @@ pub fn quantize(
     })
 }
 
+/// The least and the greatest element, found in one pass.
+fn extremes(b: &mut Builder, x: Value) -> Result<[Value; 2]> {
+    let ty = accumulator(b.element(x));
+    let combiner = b.binary_body(&[ty, ty], |e, p, q| vec![e.min(p[0], q[0]), e.max(p[1], q[1])]);
+    let init = vec![Literal::highest(ty), Literal::lowest(ty)];
+    let both = Reduction { init, combiner, reorder: true };
+    let results = b.structured(&[], &b.shape(x), Some(both), |e, _, index| {
+        let element = e.load(x, index);
+        vec![e.widen(element); 2]
+    })?;
+    Ok([results[0], results[1]])
+}
+
 /// `x` as `ui8` over a range that holds all of it and 0, with the scale and the zero point.
 pub fn quantize_dynamically(b: &mut Builder, x: Value) -> Result<[Value; 3]> {
-    let over = Over::new(&b.shape(x), |_| true);
-    let (low, high) = (over.min(b, x)?, over.max(b, x)?);
+    let [low, high] = extremes(b, x)?;
     let scale = b.elementwise([low, high], |e, [low, high]| {
         let range = formula!(e, sub(max(high, 0.0), min(low, 0.0)));
         formula!(e, select(eq(range, 0.0), 1.0, div(range, 255.0)))

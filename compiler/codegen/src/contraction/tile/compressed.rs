@@ -3,7 +3,7 @@
 use eyrie_graph::{Body, Literal, Load, Node, ScalarOp, Size};
 use eyrie_kernel::Value;
 
-use super::Multiplier;
+use super::{Multiplier, UNROLL};
 use crate::emit::{Emitter, Point};
 
 /// The most steps of the depth that one element of a panel holds.
@@ -46,7 +46,7 @@ impl Multiplier<'_> {
         let mut run = zeros.clone();
         Some(e.fold_unrolled(&extent, RUN, sums.to_vec(), &mut |e, k, mut sums| {
             let at = start.with(inner, k.clone());
-            if k.exact_div(self.unroll()).is_some() {
+            if k.exact_div(UNROLL).is_some() {
                 prefetch(e, &at);
             }
             run = codes.step(e, rows, columns, &at, std::mem::take(&mut run));
