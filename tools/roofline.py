@@ -62,6 +62,8 @@ class Case:
 def matmul(m: int, n: int, k: int, form: str) -> Case:
     """`form` has a letter for each operand: as it is, `t`ransposed, or a `c`onstant."""
     a, b = (k, m) if form[0] == "t" else (m, k), (n, k) if form[1] == "t" else (k, n)
+    inputs: list[Shape]
+    weights: list[Shape]
     inputs, weights = ([a], [b]) if form[1] == "c" else ([a, b], [])
     flags = {"transA": int(form[0] == "t"), "transB": int(form[1] == "t")}
     return Case(f"matmul {m}x{n}x{k} {form}", "Gemm", inputs, weights, 2 * m * n * k, m * n, flags)

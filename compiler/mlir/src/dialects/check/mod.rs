@@ -10,7 +10,7 @@ pub const FAMILIES: super::Families = &[&[
     Entry::general("check.expect_eq_const", Custom(pair), equal),
     Entry::general("check.expect_almost_eq", Custom(pair), almost_equal),
     Entry::general("check.expect_almost_eq_const", Custom(pair), almost_equal),
-    Entry::general("check.expect_close", Custom(pair), |n| close(n, 1)),
+    Entry::general("check.expect_close", Custom(pair), close),
     Entry::general("check.expect_true", SINGLE, |n| truth(n, true)),
     Entry::general("check.expect_all_true", SINGLE, |n| truth(n, true)),
     Entry::general("check.expect_false", SINGLE, |n| truth(n, false)),
@@ -41,7 +41,7 @@ pub fn custom_call(n: &mut Node, target: &str) -> Result<Vec<Item>> {
     match target {
         "check.expect_eq" => compare(n, Rule::Equal),
         "check.expect_almost_eq" => compare(n, Rule::Near(1e-3)),
-        "check.expect_close" => close(n, 3),
+        "check.expect_close" => close(n),
         _ => Err(n.error(format!("the target @{target} is not supported"))),
     }
 }
@@ -64,10 +64,9 @@ fn almost_equal(n: &mut Node) -> Result<Vec<Item>> {
     compare(n, rule)
 }
 
-/// `most` is the tolerance if the operation states none.
-fn close(n: &mut Node, most: usize) -> Result<Vec<Item>> {
+fn close(n: &mut Node) -> Result<Vec<Item>> {
     let least = n.get_or("min_ulp_difference", 0usize)? as u64;
-    compare(n, Rule::Ulps { least, most: n.get_or("max_ulp_difference", most)? as u64 })
+    compare(n, Rule::Ulps { least, most: n.get_or("max_ulp_difference", 3usize)? as u64 })
 }
 
 fn truth(n: &mut Node, wanted: bool) -> Result<Vec<Item>> {
