@@ -113,8 +113,8 @@ fn a_window_that_must_fit_keeps_later_sizes_plain() {
     let text = format!("const pads i64[6] 0 0 0 0 0 1; {text}");
     assert_eq!(shapes(&import(&model(&text)).unwrap()), "[1, 1, n][1, 1, (n / 2) - 1]");
     check(&text, &["f32[1,1,7] 1 2 3 4 5 6 7"], &["f32[1,1,2] 20 36"]);
-    check(&text, &["f32[1,1,2] 0"], &["f32[1,1,0]"]);
-    assert!(failure(&text, &["f32[1,1,1] 0"]).contains("n must be"));
+    check(&text, &["f32[1,1,4] 1"], &["f32[1,1,1] 8"]);
+    assert!(failure(&text, &["f32[1,1,3] 0"]).contains("n must be at least 4"));
 }
 
 #[test]
