@@ -99,10 +99,21 @@ fn is_profitable(regions: &Regions, members: &[OpId]) -> bool {
     // A stage whose shared axes are all its axes would lose the one that it is vectorised along.
     let keeps_vectors = |stage: &Stage| stage.head.parallel.len() > shared || reduces_a_row(stage);
     stages.len() <= MOST_STAGES
+        && !is_transposed_product(earlier, last)
         && (is_small || has_rows && stages.iter().all(keeps_vectors))
         && (rows >= MANY_ROWS
             || earlier.iter().all(|stage| stage.row_length(shared).estimate() <= LONGEST_ROW))
         && stages.iter().all(|stage| keeps_its_tiles(regions, stage, shared))
+}
+
+/// Whether `earlier` only copies the left operand of a product of any size, which on its own
+/// would be blocked for the cache.
+fn is_transposed_product(earlier: &[Stage], last: &Stage) -> bool {
+    let is_copy = |stage: &Stage| stage.head.reduction.is_none() && stage.epilogue.cost() <= 1;
+    let mut sides = last.head.parallel.last().into_iter().chain(&last.head.reduced);
+    earlier.iter().all(is_copy)
+        && Contraction::of(&last.head).is_some()
+        && sides.all(|side| side.as_const().is_none())
 }
 
 /// Whether the stage reduces elements that lie next to each other.

@@ -82,7 +82,13 @@ impl Tiling {
 
     /// The columns of a block: as many panels as fit a share of the cache, split evenly.
     pub fn block(&self, head: &Structured, target: &Target) -> usize {
-        let depth = Size::product(&head.reduced).estimate().max(1) as usize;
+        // A block that is too narrow loses far less than one that overflows the cache.
+        const UNKNOWN_DEPTH: i64 = 1024;
+        let depth = Size::product(&head.reduced);
+        let is_unknown = [&depth, &head.parallel[head.parallel.len() - 1]]
+            .iter()
+            .all(|side| side.as_const().is_none());
+        let depth = depth.estimate().max(if is_unknown { UNKNOWN_DEPTH } else { 1 }) as usize;
         let budget = target.cache_bytes / BLOCKS_IN_CACHE;
         let fitting = (budget / (depth * self.width * self.element.bytes())).clamp(1, 32);
         let panels =
