@@ -24,13 +24,15 @@ pub struct Failure {
     pub status: Status,
     /// Its first line names the cause and the place.
     pub message: String,
+    /// Whether a file or the network is at fault, and not what was in them.
+    is_io: bool,
 }
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
 impl Failure {
     pub fn new(status: Status, message: impl Display) -> Self {
-        Self { status, message: message.to_string() }
+        Self { status, message: message.to_string(), is_io: false }
     }
 
     pub fn invalid(message: impl Display) -> Self {
@@ -41,12 +43,28 @@ impl Failure {
     pub fn io(verb: &str, path: &Path, error: std::io::Error) -> Self {
         let out_of_memory = error.kind() == std::io::ErrorKind::OutOfMemory;
         let status = if out_of_memory { Status::Stopped } else { Status::Invalid };
-        Self::new(status, format!("cannot {verb} {}: {error}", path.display()))
+        Self {
+            is_io: true,
+            ..Self::new(status, format!("cannot {verb} {}: {error}", path.display()))
+        }
     }
 
     /// The same failure, led by where it happened.
     pub fn at(self, place: impl Display) -> Self {
-        Self::new(self.status, format!("{place}: {}", self.message))
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// What `--json` prints in place of a report.
+    pub fn to_json(&self) -> serde_json::Value {
+        let kind = match self.status {
+            Status::Differs => "differs",
+            Status::Invalid if self.is_io => "io",
+            Status::Invalid => "invalid",
+            Status::Stopped => "stopped",
+            Status::Bug => "bug",
+        };
+        let (status, message) = (self.status as u8, &self.message);
+        serde_json::json!({ "error": { "kind": kind, "status": status, "message": message } })
     }
 }
 
@@ -63,6 +81,7 @@ impl From<eyrie_compiler::Error> for Failure {
     fn from(error: eyrie_compiler::Error) -> Self {
         match error.kind() {
             eyrie_compiler::ErrorKind::Internal => Self::new(Status::Bug, error),
+            eyrie_compiler::ErrorKind::Io => Self { is_io: true, ..Self::invalid(error) },
             eyrie_compiler::ErrorKind::OutOfMemory => Self::new(Status::Stopped, error),
             _ => Self::invalid(error),
         }

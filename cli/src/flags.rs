@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
@@ -164,6 +165,34 @@ pub struct CallFlags {
     /// What a result must be, written like an input, or (ignored)
     #[arg(long = "expected_output", value_name = "[NAME=]VALUE")]
     pub expected_output: Vec<String>,
+}
+
+/// In what form a command reports.
+#[derive(Args)]
+pub struct ReportFlags {
+    /// Print one JSON object: the report, or the error
+    #[arg(long)]
+    pub json: bool,
+
+    /// Keep an error off standard error, for a caller that raises it as its own
+    #[arg(long, hide = true, requires = "json")]
+    quiet_errors: bool,
+}
+
+/// How long to measure, and how to report it.
+#[derive(Args)]
+pub struct MeasureFlags {
+    /// How long to keep calling
+    #[arg(long, value_name = "S", default_value = "2", value_parser = parse_seconds)]
+    pub seconds: Duration,
+
+    #[command(flatten)]
+    pub report: ReportFlags,
+}
+
+pub fn parse_seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    let seconds = text.trim().parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+    seconds.ok_or("write a number of seconds, as in 0.5")
 }
 
 /// Parses one of the compiler's named values, and lets `--help` list them.

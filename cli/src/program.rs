@@ -1,23 +1,21 @@
 //! What a command is given, a module or a model, and how either becomes something to call.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use eyrie_compiler::{Model, Reference};
-use eyrie_runtime::internal::MAGIC;
 use eyrie_runtime::{Function, Module, Session, SessionBuilder, Signature, TensorView, Value};
 
 use crate::cache;
 use crate::failure::{Failure, Result};
 use crate::flags::{CompilerFlags, Device, DeviceFlags};
+use crate::source::{Input, Source};
 use crate::terminal::report;
 use crate::values::tensors;
 
 pub enum Program {
     Module(Module),
-    Model(Model),
+    Model(Source),
 }
 
 /// All of a program's functions on a device, with the state that they share.
@@ -34,29 +32,23 @@ pub enum Callee {
 
 impl Program {
     /// Tells which it is by content.
-    pub fn open(path: &Path) -> Result<Self> {
-        let is_file = path.is_file();
-        // A pipe can be read only once.
-        let wanted = if is_file { MAGIC.len() as u64 } else { u64::MAX };
-        let read = || {
-            let mut start = Vec::new();
-            File::open(path)?.take(wanted).read_to_end(&mut start)?;
-            io::Result::Ok(start)
-        };
-        let start = read().map_err(|cause| Failure::io("read", path, cause))?;
-        let is_module = !start.is_empty() && start.iter().zip(MAGIC).all(|(a, b)| a == b);
-        Ok(match (is_module, is_file) {
-            (true, true) => Self::Module(Module::load(path)?),
-            (true, false) => Self::Module(Module::from_bytes(start)?),
-            (false, true) => Self::Model(Model::open(path)?),
-            (false, false) => Self::Model(Model::from_bytes(start)?),
+    pub fn open(argument: &Path) -> Result<Self> {
+        let input = Input::find(argument)?;
+        Ok(match (input.is_module()?, input) {
+            (true, Input::File(path)) => Self::Module(Module::load(path)?),
+            (true, Input::Piped(bytes)) => Self::Module(Module::from_bytes(bytes)?),
+            (false, input) => Self::Model(input.into_model()?),
         })
     }
 
     /// The model, which `flag` needs.
     pub fn model(&self, flag: &str) -> Result<&Model> {
+        Ok(&self.source(flag)?.model)
+    }
+
+    fn source(&self, flag: &str) -> Result<&Source> {
         match self {
-            Self::Model(model) => Ok(model),
+            Self::Model(source) => Ok(source),
             Self::Module(_) => Err(Failure::invalid(format!(
                 "{flag} needs a model, and this is a module that is already compiled"
             ))),
@@ -106,7 +98,7 @@ impl Program {
         }
         let module = match self {
             Self::Module(module) if compiler.target.is_none() => module.clone(),
-            _ => cache::compile(self.model("--target")?, &compiler.options()?)?,
+            _ => cache::module(self.source("--target")?, &compiler.options()?)?,
         };
         Loaded::start(&module, device, session)
     }

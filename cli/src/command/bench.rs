@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::command::run;
 use crate::failure::{Failure, Result};
+use crate::flags::MeasureFlags;
 use crate::program::Callee;
 use crate::terminal::{count, inert, print};
 use crate::values::describe;
@@ -18,13 +19,8 @@ pub const FEWEST_CALLS: usize = 3;
 
 #[derive(Args)]
 pub struct Flags {
-    /// How long to keep calling
-    #[arg(long, value_name = "S", default_value = "2", value_parser = parse_seconds)]
-    seconds: Duration,
-
-    /// Print the figures as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    measure: MeasureFlags,
 
     /// Time a step of a loop: an input that a result extends (a KV cache) comes as an earlier result
     #[arg(long)]
@@ -44,7 +40,7 @@ pub fn execute(flags: &Flags) -> Result<()> {
         let (first, mut results) = timed(&invoke)?;
 
         let (start, mut times) = (Instant::now(), Vec::new());
-        while times.len() < FEWEST_CALLS || start.elapsed() < flags.seconds {
+        while times.len() < FEWEST_CALLS || start.elapsed() < flags.measure.seconds {
             // As a server would, give the last results' memory back before the next call.
             drop(results);
             let time;
@@ -54,7 +50,7 @@ pub fn execute(flags: &Flags) -> Result<()> {
         times.sort_unstable();
 
         call.deliver(&results)?;
-        report(callee.signature(), &inputs, first, &times, flags.json)
+        report(callee.signature(), &inputs, first, &times, flags.measure.report.json)
     })
 }
 
@@ -78,11 +74,6 @@ fn feed_back(callee: &Callee, inputs: &mut [Value]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-pub fn parse_seconds(text: &str) -> std::result::Result<Duration, &'static str> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.ok_or("write a number of seconds, as in 0.5")
 }
 
 fn timed(invoke: &impl Fn() -> Result<Vec<Value>>) -> Result<(Duration, Vec<Value>)> {

@@ -81,7 +81,7 @@ fn check_mlir(path: &Path, flags: &Flags, tally: &mut Tally) -> Result<()> {
     let session = Session::builder().observe_dispatches(move |_, _| {
         dispatches.fetch_add(1, Relaxed);
     });
-    let loaded = Program::Model(model).load(&flags.compiler, &flags.device, session)?;
+    let loaded = Program::Model(model.into()).load(&flags.compiler, &flags.device, session)?;
     for (case, signature) in cases.iter().zip(loaded.functions()) {
         let inputs: Vec<_> = case.inputs.iter().cloned().map(Value::Tensor).collect();
         let outputs = match loaded.callee(Some(signature.name()))?.bind(&inputs)() {

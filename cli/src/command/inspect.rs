@@ -9,8 +9,10 @@ use eyrie_runtime::{Dim, Global, Module, Signature, TensorSpec};
 use serde_json::{Value, json};
 
 use crate::failure::Result;
+use crate::flags::ReportFlags;
 use crate::program::Program;
-use crate::terminal::{self, count, inert, print};
+use crate::source::Source;
+use crate::terminal::{self, count, inert, print, size};
 
 #[derive(Args)]
 pub struct Flags {
@@ -18,9 +20,8 @@ pub struct Flags {
     #[arg(value_name = "MODULE_OR_MODEL")]
     program: PathBuf,
 
-    /// Print the facts as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: ReportFlags,
 
     /// Count the operators of an ONNX domain as supported, by the host program
     #[arg(long = "extern", value_name = "DOMAIN")]
@@ -30,16 +31,16 @@ pub struct Flags {
 /// For a model that uses something unsupported, the error lists it all.
 pub fn execute(flags: &Flags) -> Result<()> {
     match Program::open(&flags.program)? {
-        Program::Module(module) if flags.json => print(module_json(&module)),
+        Program::Module(module) if flags.report.json => print(module_json(&module)),
         Program::Module(module) => terminal::write(|out| write_module(out, &module)),
-        Program::Model(model) => {
+        Program::Model(Source { model, .. }) => {
             let domains = flags.extern_domains.iter();
             let options = domains.fold(Options::default(), |all, name| all.extern_domain(name));
             let reference = model.reference(&options)?;
             let files = model.files()?.unwrap_or_default();
             let bytes = files.iter().flat_map(|file| file.metadata()).map(|file| file.len());
             let (functions, bytes) = (reference.functions(), bytes.reduce(|sum, file| sum + file));
-            if flags.json {
+            if flags.report.json {
                 return print(json!({
                     "kind": "model",
                     "file_bytes": bytes,
@@ -118,14 +119,6 @@ fn write_functions(out: &mut dyn Write, functions: &[Signature]) -> io::Result<(
         }
     }
     Ok(())
-}
-
-fn size(bytes: usize) -> String {
-    match bytes {
-        ..1_000 => format!("{bytes} B"),
-        1_000..1_000_000 => format!("{:.1} kB", bytes as f64 / 1e3),
-        _ => format!("{:.1} MB", bytes as f64 / 1e6),
-    }
 }
 
 fn module_json(module: &Module) -> Value {

@@ -1,8 +1,10 @@
 //! One module for each command: its flags, and what it does with them.
 
 pub mod bench;
+pub mod cache;
 pub mod check;
 pub mod compile;
+pub mod completions;
 pub mod inspect;
 pub mod profile;
 pub mod run;

@@ -1,16 +1,16 @@
 //! `eyrie profile`.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use clap::Args;
 use eyrie_runtime::Session;
 use eyrie_runtime::internal::write_atomically;
 
-use crate::command::bench::{FEWEST_CALLS, parse_seconds};
+use crate::command::bench::FEWEST_CALLS;
 use crate::command::run;
 use crate::failure::{Failure, Result};
-use crate::flags::Device;
+use crate::flags::{Device, MeasureFlags};
 use crate::profile::{Profile, Recorder, Roofline, json, page, table, trace};
 use crate::terminal::{self, print};
 use crate::values::describe;
@@ -20,13 +20,8 @@ const MOST_EVENTS: usize = 1 << 20;
 
 #[derive(Args)]
 pub struct Flags {
-    /// How long to keep calling
-    #[arg(long, value_name = "S", default_value = "2", value_parser = parse_seconds)]
-    seconds: Duration,
-
-    /// Print the figures as JSON, in place of the table
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    measure: MeasureFlags,
 
     /// Write the median call as a trace for Perfetto
     #[arg(long, value_name = "FILE")]
@@ -54,7 +49,8 @@ pub fn execute(flags: &Flags) -> Result<()> {
         let (mut results, memory) = recorder.first_call(signature, &invoke)?;
 
         let (start, mut calls, mut events) = (Instant::now(), Vec::new(), 0);
-        while calls.len() < FEWEST_CALLS || start.elapsed() < flags.seconds && events < MOST_EVENTS
+        while calls.len() < FEWEST_CALLS
+            || start.elapsed() < flags.measure.seconds && events < MOST_EVENTS
         {
             drop(results);
             let timeline;
@@ -70,7 +66,7 @@ pub fn execute(flags: &Flags) -> Result<()> {
         let profile = Profile::new(title, roofline, recorder.sites(), calls, memory);
         save(&flags.trace, || trace::of(&profile).to_string())?;
         save(&flags.html, || page::of(&profile))?;
-        match flags.json {
+        match flags.measure.report.json {
             true => print(json::of(&profile)),
             false => terminal::write(|out| table::write(&profile, out)),
         }

@@ -6,6 +6,7 @@ use std::{env, fs, io};
 use clap::Args;
 
 use crate::failure::{Failure, Result};
+use crate::installation;
 use crate::iree::TOOLS;
 use crate::terminal::print;
 
@@ -18,7 +19,7 @@ pub struct Flags {
 
 pub fn execute(Flags { folder }: &Flags) -> Result<()> {
     let program =
-        env::current_exe().map_err(|cause| Failure::io("find", "eyrie".as_ref(), cause))?;
+        installation::command().map_err(|cause| Failure::io("find", "eyrie".as_ref(), cause))?;
     let links = TOOLS.map(|tool| folder.join(tool.name).with_extension(env::consts::EXE_EXTENSION));
     // A link to some eyrie is an earlier shim. Anything else may be IREE's own tool.
     let is_shim = |link: &Path| {

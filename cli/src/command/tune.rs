@@ -4,15 +4,16 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use eyrie_compiler::Model;
 use eyrie_compiler::tuning::Tunable;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::call::Call;
-use crate::command::bench::parse_seconds;
 use crate::command::compile::{emit, refuse_to_overwrite};
 use crate::failure::{Failure, Result};
-use crate::flags::{CallFlags, CompilerFlags, Device, DeviceFlags, announce_fallback};
+use crate::flags::{
+    CallFlags, CompilerFlags, Device, DeviceFlags, announce_fallback, parse_seconds,
+};
+use crate::progress;
+use crate::source::Source;
 use crate::terminal::close_with;
 use crate::tune::{Contender, Tuner};
 
@@ -53,7 +54,8 @@ pub fn execute(flags: &Flags) -> Result<()> {
     if let Some((flag, _)) = conflicts.iter().find(|(_, is_given)| *is_given) {
         return Err(Failure::invalid(format!("tune does not take {flag}")));
     }
-    let (start, model, options) = (Instant::now(), Model::open(&flags.model)?, compiler.options()?);
+    let (start, model, options) =
+        (Instant::now(), Source::open(&flags.model)?.model, compiler.options()?);
     let file = flags.o.as_deref().filter(|&path| path != "-");
     if let Some(path) = file {
         refuse_to_overwrite(&model, "-o", path)?;
@@ -65,7 +67,9 @@ pub fn execute(flags: &Flags) -> Result<()> {
             .map_err(|cause| Failure::io("write", path, cause))?;
     }
     announce_fallback(&options);
-    let bar = progress_bar(*seconds);
+    let bar = progress::bar("{bar:30} {elapsed:>3}  {msg}");
+    bar.set_length(seconds.as_millis() as u64);
+    bar.set_message("compiling");
 
     let tunable = Tunable::new(&model, &options)?;
     let start_up = |script: Option<&str>| {
@@ -90,13 +94,4 @@ pub fn execute(flags: &Flags) -> Result<()> {
     call.deliver(&outcome.results)?;
     close_with("note", outcome.summary);
     emit(file, |out| out.write_all(outcome.script.as_bytes()))
-}
-
-/// It shows only on a terminal, and leaves nothing behind.
-fn progress_bar(length: Duration) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:30} {elapsed:>3}  {msg}");
-    let bar = ProgressBar::new(length.as_millis() as u64).with_finish(ProgressFinish::AndClear);
-    let bar = bar.with_style(style.expect("the template is well formed"));
-    bar.set_message("compiling");
-    bar
 }

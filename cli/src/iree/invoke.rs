@@ -7,6 +7,7 @@ use crate::call::Call;
 use crate::command::run;
 use crate::failure::{Failure, Result};
 use crate::program::{Callee, Program};
+use crate::source::Source;
 use crate::values::text::TensorType;
 
 /// They tune or observe parts of IREE's runtime that eyrie's does not have.
@@ -76,7 +77,7 @@ impl Invocation {
     pub fn functions_without_inputs(&self) -> Result<Vec<String>> {
         let functions = match &self.program {
             Program::Module(module) => module.functions().to_vec(),
-            Program::Model(model) => {
+            Program::Model(Source { model, .. }) => {
                 model.reference(&self.flags.compiler.options()?)?.functions().to_vec()
             }
         };
