@@ -39,7 +39,7 @@ pub struct CompilerFlags {
     #[arg(long, value_parser = one_of(Weights::ALL, Weights::name))]
     pub weights: Option<Weights>,
 
-    /// Round the factors of f32 matmuls and convolutions, on a CPU with AVX512-BF16 [default: f32]
+    /// Round the factors of f32 matmuls and convolutions: bf16 on a CPU with AVX512-BF16, tf32 on CUDA [default: f32]
     #[arg(long, value_parser = one_of(Precision::ALL, Precision::name))]
     pub precision: Option<Precision>,
 
@@ -70,16 +70,25 @@ impl CompilerFlags {
     }
 
     pub fn options(&self) -> Result<Options> {
-        let options = Options::default().target(self.target.unwrap_or_default());
+        self.options_for(None)
+    }
+
+    /// The options for a module that will run on `device`.
+    pub fn options_for(&self, device: Option<Device>) -> Result<Options> {
+        let target = self.target.or(device.and_then(Device::target));
+        let options = Options::default().target(target.unwrap_or_default());
         let mut options = options
             .direct_convolution(self.direct_convolution)
             .weights(self.weights.unwrap_or_default())
             .precision(self.precision.unwrap_or_default());
-        if options.ignores_precision() {
-            let reason = "it needs native code for a host with AVX512-BF16";
+        if let Some(precision) = self.precision.filter(|_| options.ignores_precision()) {
+            let reason = match precision {
+                Precision::Tf32 => "it needs --target=cuda",
+                _ => "it needs native code for a host with AVX512-BF16",
+            };
             close_with(
                 "note",
-                format!("--precision=bf16 has no effect, and results stay f32: {reason}"),
+                format!("--precision={precision} has no effect, and results stay f32: {reason}"),
             );
         }
         if let Some(path) = &self.transform {
@@ -103,9 +112,9 @@ pub fn announce_fallback(options: &Options) -> bool {
 #[derive(Args)]
 #[command(next_help_heading = "Device")]
 pub struct DeviceFlags {
-    /// What runs the function
-    #[arg(long, default_value = "local-task")]
-    pub device: Device,
+    /// What runs the function [default: local-task, or the GPU that the target is for]
+    #[arg(long)]
+    pub device: Option<Device>,
 
     /// How many threads local-task uses [default: the cores that the process may use]
     #[arg(long, value_name = "N")]
@@ -142,8 +151,23 @@ pub enum Device {
     LocalTask,
     /// The CPU, on the calling thread alone
     LocalSync,
+    /// An NVIDIA GPU
+    Cuda,
+    /// A GPU through Vulkan, Metal or Direct3D 12
+    Vulkan,
     /// The reference interpreter, on the model as it was imported: slow, and plainly right
     Reference,
+}
+
+impl Device {
+    /// What a model is compiled for when only this device is named, unless that is the host.
+    pub fn target(self) -> Option<Target> {
+        match self {
+            Self::Cuda => Some(Target::Cuda),
+            Self::Vulkan => Some(Target::Vulkan),
+            _ => None,
+        }
+    }
 }
 
 /// What to call, with what, and what becomes of the results.

@@ -45,6 +45,8 @@ enum Command {
     Check(check::Flags),
     /// Show signatures, targets and sizes, or what a model uses that is unsupported
     Inspect(inspect::Flags),
+    /// List the devices that can be used here, and why the others cannot
+    Devices(command::devices::Flags),
     /// Make links by which eyrie stands in for iree-compile, iree-run-module and their kin
     Shims(shims::Flags),
     /// Show or clear the cache of compiled modules
@@ -69,6 +71,7 @@ impl Command {
             Self::Tune(flags) => command::tune::execute(flags),
             Self::Check(flags) => check::execute(flags),
             Self::Inspect(flags) => inspect::execute(flags),
+            Self::Devices(flags) => command::devices::execute(flags),
             Self::Shims(flags) => shims::execute(flags),
             Self::Cache(flags) => command::cache::execute(flags),
             Self::Completions(flags) => command::completions::execute(flags),

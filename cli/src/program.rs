@@ -73,7 +73,7 @@ impl Program {
         device: &DeviceFlags,
         session: SessionBuilder,
     ) -> Result<Loaded> {
-        if device.device == Device::Reference {
+        if device.device == Some(Device::Reference) {
             if compiler.weights.is_some() || compiler.precision.is_some() {
                 report("warning", "--device=reference ignores --weights and --precision");
             }
@@ -98,7 +98,7 @@ impl Program {
         }
         let module = match self {
             Self::Module(module) if compiler.target.is_none() => module.clone(),
-            _ => cache::module(self.source("--target")?, &compiler.options()?)?,
+            _ => cache::module(self.source("--target")?, &compiler.options_for(device.device)?)?,
         };
         Loaded::start(&module, device, session)
     }
@@ -107,11 +107,16 @@ impl Program {
 impl Loaded {
     /// Puts a module on a device, which is not the reference interpreter.
     pub fn start(module: &Module, device: &DeviceFlags, session: SessionBuilder) -> Result<Self> {
-        let mut session = session.device(match device.device {
-            Device::LocalTask => eyrie_runtime::Device::LocalTask,
-            Device::LocalSync => eyrie_runtime::Device::LocalSync,
-            Device::Reference => return Err(Failure::invalid("--device=reference needs a model")),
-        });
+        let mut session = match device.device {
+            None => session,
+            Some(Device::LocalTask) => session.device(eyrie_runtime::Device::LocalTask),
+            Some(Device::LocalSync) => session.device(eyrie_runtime::Device::LocalSync),
+            Some(Device::Cuda) => session.device(eyrie_runtime::Device::Cuda),
+            Some(Device::Vulkan) => session.device(eyrie_runtime::Device::Vulkan),
+            Some(Device::Reference) => {
+                return Err(Failure::invalid("--device=reference needs a model"));
+            }
+        };
         if let Some(threads) = device.threads {
             session = session.threads(threads.get());
         }

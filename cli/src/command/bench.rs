@@ -66,11 +66,12 @@ fn feed_back(callee: &Callee, inputs: &mut [Value]) -> Result<()> {
     }
     let results = callee.bind(inputs)()?;
     for (pair, result) in extends.into_iter().zip(results) {
-        if let (Some((input, axis)), Value::Tensor(result)) = (pair, result)
+        if let (Some((input, axis)), Value::Tensor(result), Callee::Compiled(function)) =
+            (pair, result, callee)
             && let (Value::Tensor(past), Some(&rows)) =
                 (&mut inputs[input], result.shape().get(axis))
         {
-            *past = with_room(past, axis, rows)?;
+            *past = with_room(function, past, axis, rows)?;
         }
     }
     Ok(())

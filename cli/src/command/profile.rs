@@ -37,8 +37,10 @@ pub struct Flags {
 
 pub fn execute(flags: &Flags) -> Result<()> {
     let threads = match flags.run.device.device {
-        Device::Reference => return Err(Failure::invalid("--device=reference has no dispatches")),
-        Device::LocalSync => 1,
+        Some(Device::Reference) => {
+            return Err(Failure::invalid("--device=reference has no dispatches"));
+        }
+        Some(Device::LocalSync) => 1,
         _ => flags.run.device.threads.map_or_else(eyrie_task::available_threads, Into::into),
     };
     let recorder = Recorder::default();

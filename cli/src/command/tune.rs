@@ -47,7 +47,7 @@ pub struct Flags {
 pub fn execute(flags: &Flags) -> Result<()> {
     let Flags { seconds, device, compiler, .. } = flags;
     let conflicts = [
-        ("--device=reference", device.device == Device::Reference),
+        ("--device=reference", device.device == Some(Device::Reference)),
         ("--transform", compiler.transform.is_some()),
         ("--compile-to", compiler.compile_to.is_some()),
     ];
@@ -55,7 +55,7 @@ pub fn execute(flags: &Flags) -> Result<()> {
         return Err(Failure::invalid(format!("tune does not take {flag}")));
     }
     let (start, model, options) =
-        (Instant::now(), Source::open(&flags.model)?.model, compiler.options()?);
+        (Instant::now(), Source::open(&flags.model)?.model, compiler.options_for(device.device)?);
     let file = flags.o.as_deref().filter(|&path| path != "-");
     if let Some(path) = file {
         refuse_to_overwrite(&model, "-o", path)?;

@@ -2,9 +2,10 @@
 
 use std::num::NonZero;
 
-use eyrie_codegen::Executable;
+use eyrie_codegen::{Executable, Gpu};
 use eyrie_flow::Device;
 use eyrie_graph::ScalarOp;
+use eyrie_hal_cuda::CudaExecutable;
 use eyrie_llvm::Machine;
 use eyrie_runtime::internal::Code;
 
@@ -17,6 +18,8 @@ pub(crate) struct Backend {
     /// Whether products of bytes are summed four to a lane.
     pub(crate) has_quads: bool,
     pub(crate) rounds_to_bf16: bool,
+    /// Whether the kernels are left for a test to simulate.
+    pub(crate) is_unlinked: bool,
 }
 
 impl Backend {
@@ -29,9 +32,10 @@ impl Backend {
     }
 
     fn for_machine(target: Target, own: Option<&Machine>, options: &Options) -> Self {
-        if let Some(gpu) = options.gpu {
+        let is_unlinked = options.gpu.is_some();
+        if let Some(gpu) = options.gpu.or_else(|| gpu(target, options.precision)) {
             let shape = eyrie_codegen::Target::of_gpu(gpu);
-            return Self { target, shape, has_quads: false, rounds_to_bf16: false };
+            return Self { target, shape, has_quads: false, rounds_to_bf16: false, is_unlinked };
         }
         let bits = own.map(Machine::vector_bits);
         let tuned = options.tune_for.map_or(bits, |other| machine(other).map(|m| m.vector_bits()));
@@ -45,7 +49,7 @@ impl Backend {
             |dot| options.assume_dots.unwrap_or(shape.dots.contains(&dot)) && !shape.microkernels;
         let has_quads = has(ScalarOp::DotQuads);
         let rounds_to_bf16 = has(ScalarOp::DotBf16) && options.precision == Precision::Bf16;
-        Self { target, shape, has_quads, rounds_to_bf16 }
+        Self { target, shape, has_quads, rounds_to_bf16, is_unlinked }
     }
 
     /// What the fusion policy has to know.
@@ -55,21 +59,48 @@ impl Backend {
 
     /// The back end for what is run while compiling.
     pub(crate) fn on_host(&self) -> Self {
-        let target = if self.target == Target::Portable { self.target } else { Target::Host };
+        let needs_no_llvm = self.target == Target::Portable || obstacle_on_host().is_some();
+        let target = if needs_no_llvm { Target::Portable } else { Target::Host };
         Self::new(&Options::default().target(target))
     }
 
     pub(crate) fn compile(&self, executable: &Executable) -> Result<Code> {
-        let Some(machine) = machine(self.target) else {
-            let bytes = eyrie_portable::compile(&executable.kernels()).map_err(Error::bug)?;
-            return Ok(Code { format: eyrie_portable::FORMAT.into(), features: Vec::new(), bytes });
+        let (kernels, threads) =
+            (executable.kernels(), std::thread::available_parallelism().map_or(1, NonZero::get));
+        let code =
+            |format: &str, bytes| Code { format: format.into(), features: Vec::new(), bytes };
+        let from_llvm = |error| match error {
+            eyrie_llvm::Error::Internal { .. } => Error::bug(error),
+            _ => Error::invalid(error),
         };
-        let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
-        match eyrie_llvm::compile(&executable.kernels(), &machine, threads) {
-            Ok(native) => Ok(Code::from(&native)),
-            Err(error @ eyrie_llvm::Error::Internal { .. }) => Err(Error::bug(error)),
-            Err(error) => Err(Error::invalid(error)),
+        if let Some(machine) = machine(self.target) {
+            Ok(Code::from(&eyrie_llvm::compile(&kernels, &machine, threads).map_err(from_llvm)?))
+        } else if let Some(capability) = cuda_capability(self.target) {
+            let ptx = eyrie_llvm::ptx(&kernels, capability, threads).map_err(from_llvm)?;
+            Ok(code(CudaExecutable::FORMAT, ptx.to_bytes()))
+        } else if self.target == Target::Vulkan {
+            Err(Error::invalid("this build cannot write SPIR-V"))
+        } else {
+            Ok(code(eyrie_portable::FORMAT, eyrie_portable::compile(&kernels).map_err(Error::bug)?))
         }
+    }
+}
+
+/// What the target's kernels may rely on, if it is a GPU.
+fn gpu(target: Target, precision: Precision) -> Option<Gpu> {
+    match cuda_capability(target) {
+        Some(_) => Some(Gpu { tf32: precision == Precision::Tf32, ..Gpu::CUDA }),
+        None => (target == Target::Vulkan).then_some(Gpu::VULKAN),
+    }
+}
+
+fn cuda_capability(target: Target) -> Option<u32> {
+    match target {
+        Target::Cuda | Target::CudaSm80 => Some(80),
+        Target::CudaSm86 => Some(86),
+        Target::CudaSm89 => Some(89),
+        Target::CudaSm90 => Some(90),
+        _ => None,
     }
 }
 
@@ -85,7 +116,7 @@ fn machine(target: Target) -> Option<Machine> {
         Target::Host => Some(Machine::host()),
         Target::X86_64V3 => Some(Machine::x86_64_v3()),
         Target::X86_64V4 => Some(Machine::x86_64_v4()),
-        Target::Portable => None,
+        _ => None,
     }
 }
 

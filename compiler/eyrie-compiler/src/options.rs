@@ -117,10 +117,14 @@ impl Options {
     /// Whether a lower precision is asked for, and the target has no instructions for it.
     #[doc(hidden)]
     pub fn ignores_precision(&self) -> bool {
-        self.precision == Precision::Bf16 && !backend::Backend::new(self).rounds_to_bf16
+        match self.precision {
+            Precision::F32 => false,
+            Precision::Bf16 => !backend::Backend::new(self).rounds_to_bf16,
+            Precision::Tf32 => !backend::Backend::new(self).shape.gpu.is_some_and(|gpu| gpu.tf32),
+        }
     }
 
-    /// Makes kernels for a GPU, which only [`gpu::compile`](crate::gpu::compile) can finish.
+    /// Makes kernels for any GPU, and leaves them for [`gpu::compile`](crate::gpu::compile) to return.
     #[doc(hidden)]
     #[must_use]
     pub fn gpu(self, gpu: Gpu) -> Self {
@@ -190,6 +194,18 @@ named! {
     X86_64V4 "x86-64-v4",
     /// Any CPU. The module holds no machine code, and compiling it needs no LLVM.
     Portable "portable",
+    /// A GPU with Vulkan 1.1, or with Metal or Direct3D 12. Compiling needs no LLVM.
+    Vulkan "vulkan",
+    /// Any NVIDIA GPU from `sm_80` (the A100) on.
+    Cuda "cuda",
+    /// The same as [`Cuda`](Self::Cuda).
+    CudaSm80 "cuda:sm_80",
+    /// An NVIDIA GPU from `sm_86` on.
+    CudaSm86 "cuda:sm_86",
+    /// An NVIDIA GPU from `sm_89` on.
+    CudaSm89 "cuda:sm_89",
+    /// An NVIDIA GPU from `sm_90` (the H100) on.
+    CudaSm90 "cuda:sm_90",
 }
 
 named! {
@@ -214,6 +230,8 @@ named! {
     F32 "f32",
     /// The factors rounded to `bf16`, on a [host](Target::Host) with AVX512-BF16.
     Bf16 "bf16",
+    /// The factors rounded to 10 bits of mantissa, for the tensor cores of [CUDA](Target::Cuda).
+    Tf32 "tf32",
 }
 
 named! {

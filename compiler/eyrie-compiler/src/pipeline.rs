@@ -45,9 +45,10 @@ pub(crate) fn optimize(module: &mut Module, options: &Options, backend: &Backend
         let is_direct = options.direct_convolution || backend.rounds_to_bf16;
         let tuning = eyrie_opt::Tuning {
             panel_width: &|element, columns| backend.shape.panel_width(element, columns),
-            step_cost: (!is_direct && options.gpu.is_none()).then(|| backend.shape.step_cost()),
+            step_cost: (!is_direct && backend.shape.gpu.is_none())
+                .then(|| backend.shape.step_cost()),
             widens_cheaply: !backend.shape.microkernels,
-            stages_operands: options.gpu.is_some(),
+            stages_operands: backend.shape.gpu.is_some(),
             has_quads: backend.has_quads,
             rounds_to_bf16: backend.rounds_to_bf16,
             weights: match options.weights {
@@ -116,6 +117,8 @@ pub(crate) fn lower(
             let refusal = |reason| Error::invalid(format!("the GPU cannot run {name}: {reason}"));
             gpu.admit(kernel).map_err(refusal)?;
         }
+    }
+    if backend.is_unlinked {
         let code = Code { format: "none".into(), features: Vec::new(), bytes: Vec::new() };
         image.add_target("gpu", program, code);
         return Ok(Product::Unlinked(image, executable));

@@ -16,6 +16,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use eyrie_hal_cpu::{Entry, NativeExecutable};
+use eyrie_hal_cuda::CudaExecutable;
 use eyrie_kernel::Kernel;
 
 pub use crate::error::{Error, Result};
@@ -62,22 +63,17 @@ pub fn assembly(kernels: &[(impl AsRef<str>, &Kernel)], machine: &Machine) -> Re
     Ok(titled.collect())
 }
 
-/// A module of PTX for each of a GPU's kernels, for `sm_80`, `sm_86`, `sm_89` or `sm_90`.
-///
-/// Its one entry point is `kernel`, and takes a pointer for each binding, one for the scratch, and
-/// then the constants up to the last that it reads, as `i64`.
+/// Compiles a GPU's kernels to PTX, for a compute `capability` such as 80 and any later one.
 pub fn ptx(
     kernels: &[(impl AsRef<str>, &Kernel)],
-    architecture: &str,
+    capability: u32,
     threads: usize,
-) -> Result<Vec<String>> {
-    const KNOWN: [&str; 4] = ["sm_80", "sm_86", "sm_89", "sm_90"];
-    if !KNOWN.contains(&architecture) {
-        let known = KNOWN.join(", ");
-        return Err(Error::Unsupported(format!("PTX is for one of {known}, not {architecture}")));
-    }
-    let texts = generate(kernels, &Machine::cuda(architecture), Output::Assembly, threads)?;
-    Ok(texts.iter().map(|text| String::from_utf8_lossy(text).into_owned()).collect())
+) -> Result<CudaExecutable> {
+    let texts = generate(kernels, &Machine::cuda(capability), Output::Assembly, threads)?;
+    let kernels = kernels.iter().zip(texts).map(|((name, kernel), text)| {
+        emit::ptx_kernel(name.as_ref(), kernel, String::from_utf8_lossy(&text).into_owned())
+    });
+    Ok(CudaExecutable { capability, kernels: kernels.collect() })
 }
 
 fn modules(kernels: &[(impl AsRef<str>, &Kernel)], machine: &Machine) -> Result<Vec<String>> {

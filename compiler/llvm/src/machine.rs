@@ -44,9 +44,9 @@ impl Machine {
     }
 
     /// An NVIDIA GPU such as `sm_80`. Every later one can run its code.
-    pub(crate) fn cuda(architecture: &str) -> Self {
+    pub(crate) fn cuda(capability: u32) -> Self {
         let (triple, features) = ("nvptx64-nvidia-cuda".to_owned(), vec!["ptx78".to_owned()]);
-        Self { triple, cpu: architecture.to_owned(), features }
+        Self { triple, cpu: format!("sm_{capability}"), features }
     }
 
     pub(crate) fn is_gpu(&self) -> bool {

@@ -45,6 +45,10 @@ impl Function {
         Self { session, index, interruption: Interruption::default() }
     }
 
+    pub(crate) fn engine(&self) -> &crate::host::Engine {
+        &self.session.0.engine
+    }
+
     /// The name, the inputs and the outputs.
     pub fn signature(&self) -> &Signature {
         &self.session.module().functions()[self.index]

@@ -23,6 +23,7 @@
 pub mod abi;
 #[cfg(feature = "ndarray")]
 mod array;
+mod device;
 mod error;
 mod file;
 mod function;
@@ -37,13 +38,14 @@ mod signature;
 mod value;
 mod view;
 
+pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use eyrie_types::{Bytes, Element, ElementType, Tensor, TensorError};
 pub use function::{CancelToken, Function};
 pub use global::Global;
 pub use host::ImportError;
 pub use module::{Module, Target};
-pub use options::{Device, SessionBuilder};
+pub use options::SessionBuilder;
 pub use parameters::ParameterFile;
 pub use pending::PendingCall;
 pub use session::Session;

@@ -1,75 +1,23 @@
 //! The choices that a session is made with.
 
 use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use eyrie_hal::{DispatchTiming, Executable, Observer};
-use eyrie_hal_cpu::CpuDevice;
 
-use crate::error::{ensure, error};
 use crate::host::HostFunction;
 use crate::host::observe::{Recorded, RecordingObserver};
 use crate::parameters::Parameters;
-use crate::{Error, ImportError, Module, OutputBuffer, ParameterFile, Result, Session, TensorView};
-
-/// Where a session runs its kernels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Device {
-    /// The CPU, with a pool of threads that share each kernel.
-    #[default]
-    LocalTask,
-    /// The CPU, on the calling thread alone.
-    LocalSync,
-}
-
-impl Device {
-    const ALL: [Self; 2] = [Self::LocalTask, Self::LocalSync];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::LocalTask => "local-task",
-            Self::LocalSync => "local-sync",
-        }
-    }
-
-    pub(crate) fn open(self, threads: Option<usize>) -> Result<Box<dyn eyrie_hal::Device>> {
-        ensure!(threads != Some(0), InvalidArgument, "a session needs at least 1 thread, not 0");
-        let device = match self {
-            Self::LocalSync => CpuDevice::local_sync(),
-            Self::LocalTask => CpuDevice::local_task(threads).map_err(|error| match error {
-                eyrie_hal::Error::Invalid(reason) => error!(InvalidArgument, "{reason}"),
-                error => Error::from_hal(error),
-            })?,
-        };
-        Ok(Box::new(device))
-    }
-}
-
-/// The name that `--device` gives it: `local-task`, `local-sync`.
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-impl FromStr for Device {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|device| device.name() == name).ok_or_else(|| {
-            let names = Self::ALL.map(Self::name).join(", ");
-            error!(InvalidArgument, "there is no device {name:?}; the devices are {names}")
-        })
-    }
-}
+use crate::{
+    Device, ImportError, Module, OutputBuffer, ParameterFile, Result, Session, TensorView,
+};
 
 /// Makes a [`Session`] with other than the default options. See [`Session::builder`].
 #[derive(Clone, Default)]
 #[must_use]
 pub struct SessionBuilder {
-    pub(crate) device: Device,
+    pub(crate) device: Option<Device>,
+    pub(crate) keeps_results_on_device: bool,
     pub(crate) threads: Option<usize>,
     pub(crate) memory_limit: Option<usize>,
     pub(crate) refuses_native_code: bool,
@@ -81,9 +29,18 @@ pub struct SessionBuilder {
 }
 
 impl SessionBuilder {
-    /// Sets the device. The default is [`Device::LocalTask`].
+    /// Sets the device. The default is [`Device::LocalTask`], unless the module has code only for
+    /// GPUs: then it is the first of those that can be used.
     pub fn device(mut self, device: Device) -> Self {
-        self.device = device;
+        self.device = Some(device);
+        self
+    }
+
+    /// Leaves results in a GPU's memory, where later calls take them as inputs without a copy. A
+    /// result is brought to the host when its bytes are first read, which panics if the device has
+    /// been lost since the call.
+    pub fn keep_results_on_device(mut self) -> Self {
+        self.keeps_results_on_device = true;
         self
     }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use eyrie_hal::{
-    Allocator, Arguments, Buffer, CommandBuffer, DeferredQueue, Device, Error, Executable,
-    Operation, Result, Submission,
+    Allocator, Arguments, Buffer, CommandBuffer, DeferredQueue, Device, Error, Executable, Result,
+    Submission,
 };
 use eyrie_task::{Pool, available_threads};
 use eyrie_types::Bytes;
@@ -64,6 +64,11 @@ impl Device for CpuDevice {
         self.name
     }
 
+    fn description(&self) -> String {
+        let (threads, architecture) = (self.threads(), std::env::consts::ARCH);
+        format!("{architecture}, {threads} thread{}", if threads == 1 { "" } else { "s" })
+    }
+
     fn allocator(&self) -> &Allocator {
         &self.executor.allocator
     }
@@ -90,17 +95,8 @@ impl Device for CpuDevice {
     fn submit(&self, Submission { waits, operation, signals }: Submission) {
         let executor = self.executor.clone();
         self.queue.push(&waits, signals, move |completion| {
-            completion.finish(perform(&executor, operation));
+            completion
+                .finish(operation.perform(|commands, given| executor.execute(commands, given)));
         });
     }
-}
-
-fn perform(executor: &Executor, operation: Operation) -> Result<()> {
-    match operation {
-        Operation::Execute(commands, arguments) => executor.execute(&commands, &arguments)?,
-        Operation::Allocate(buffer, allocator) => buffer.commit(&allocator)?,
-        Operation::Free(buffer) => buffer.release(),
-        Operation::Barrier => {}
-    }
-    Ok(())
 }

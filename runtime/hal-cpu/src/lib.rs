@@ -33,3 +33,4 @@ pub use device::CpuDevice;
 pub use features::{HOST_ARCHITECTURE, host_features};
 pub use kernels::{checked_executable, linked_executable};
 pub use native::{Entry, KernelFn, NativeExecutable};
+pub use portable::FORMAT as PORTABLE_FORMAT;

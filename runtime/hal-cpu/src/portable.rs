@@ -6,6 +6,7 @@ use eyrie_interpreter::{Memory, Program, bytecode};
 
 use crate::{CheckedBinding, CheckedKernels, Workgroup, checked_executable};
 
+/// The name of the portable target's format.
 pub const FORMAT: &str = bytecode::Executable::FORMAT;
 
 pub fn load(bytes: &[u8]) -> Result<Executable> {

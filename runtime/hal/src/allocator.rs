@@ -72,6 +72,11 @@ impl Allocator {
         Self(Arc::new(Shared { heap, limit, state: Mutex::default() }))
     }
 
+    /// Whether the host can address its memory.
+    pub fn is_host(&self) -> bool {
+        self.0.heap.is_none()
+    }
+
     /// A writable buffer of `len` bytes, which hold whatever they held last. Its memory returns to
     /// the pool with its last handle.
     pub fn allocate(&self, len: usize) -> Result<Buffer> {

@@ -205,9 +205,25 @@ impl Buffer {
             std::sync::atomic::fence(Acquire);
             return Ok(Bytes::new(Frozen(self)));
         }
-        let mut copy = AlignedBytes::zeroed(self.len()).ok_or(Error::OutOfMemory(self.len()))?;
+        self.read_start(self.len())
+    }
+
+    /// A copy of the first `len` bytes.
+    pub fn read_start(&self, len: usize) -> Result<Bytes> {
+        self.check_range(0, len)?;
+        let mut copy = AlignedBytes::zeroed(len).ok_or(Error::OutOfMemory(len))?;
         self.read(0, &mut copy)?;
         Ok(Bytes::new(copy))
+    }
+
+    /// A copy in another `allocator`'s memory.
+    pub fn copy_to(&self, allocator: &Allocator) -> Result<Buffer> {
+        let pinned = self.pin()?;
+        if pinned.host().is_null() {
+            return allocator.allocate_copy(&self.read_start(self.len())?);
+        }
+        // SAFETY: that is the whole of pinned host memory.
+        allocator.allocate_copy(unsafe { std::slice::from_raw_parts(pinned.host(), self.len()) })
     }
 
     /// The tensor that starts at `offset`, without a copy where [`Buffer::into_bytes`] makes none.

@@ -106,6 +106,9 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// A zero byte.
+    pub const ZERO: Self = Self { repeated: [0; 8], width: 1 };
+
     /// The pattern for `element`, or `None` if it has some other size.
     pub fn new(element: &[u8]) -> Option<Self> {
         let width = element.len();

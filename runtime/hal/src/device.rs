@@ -20,6 +20,11 @@ pub trait Device: Send + Sync {
     /// The driver's name, as `--device` spells it.
     fn name(&self) -> &str;
 
+    /// The hardware, for a person to read.
+    fn description(&self) -> String {
+        self.name().to_owned()
+    }
+
     /// The device's own pool, without a limit. A session takes [`Allocator::with_limit`] of it.
     fn allocator(&self) -> &Allocator;
 
@@ -34,6 +39,17 @@ pub trait Device: Send + Sync {
     /// Runs `commands` now, and returns when they are done. The calling thread does what work it
     /// can. Malformed commands are refused before any of them runs.
     fn execute(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()>;
+
+    /// Like [`execute`](Self::execute), but it may return before the commands are done. Whatever
+    /// this device does later, reads and writes of its buffers included, comes after them.
+    fn start(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
+        self.execute(commands, arguments)
+    }
+
+    /// Waits for what has been started, and brings the first so many bytes of each buffer to the host.
+    fn finish(&self, results: &[(Buffer, usize)]) -> Result<Vec<Bytes>> {
+        results.iter().map(|(buffer, len)| buffer.read_start(*len)).collect()
+    }
 
     /// Queues work, which may wait for things that are not yet submitted. Every outcome arrives
     /// through the submission's signals.

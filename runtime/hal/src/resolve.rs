@@ -76,6 +76,13 @@ pub struct Region {
     pub access: Access,
 }
 
+impl Region {
+    /// Its buffer's position in [`Resolved::buffers`].
+    pub fn buffer_index(&self) -> usize {
+        self.pin
+    }
+}
+
 /// Evenly spaced runs of bytes, none of them empty, from the start of a copy's regions.
 #[derive(Clone, Copy, Debug)]
 pub struct Runs {
@@ -125,6 +132,31 @@ impl Resolved {
     /// Every buffer that the steps may use.
     pub fn buffers(&self) -> &[Pinned] {
         &self.pins
+    }
+
+    /// Refuses a dispatch whose sizes are too large for the `kernel`'s 32-bit indices. It has a
+    /// binding for each of `element_bytes`, and reads some constants in only 32 bits.
+    pub fn check_narrow_indices(
+        &self,
+        launch: &Launch,
+        kernel: &str,
+        element_bytes: &[u8],
+        narrow_constants: &[bool],
+    ) -> Result<()> {
+        let (bindings, constants) = (self.bindings(launch), self.constants(launch));
+        if bindings.len() != element_bytes.len() || constants.len() < narrow_constants.len() {
+            return Err(Error::Invalid(format!("kernel `{kernel}` is given the wrong arguments")));
+        }
+        let lengths = bindings.iter().zip(element_bytes);
+        let lengths =
+            lengths.map(|(region, &bytes)| (region.len / usize::from(bytes.max(1))) as i64);
+        let sizes = constants.iter().zip(narrow_constants).filter(|(_, narrow)| **narrow);
+        match lengths.chain(sizes.map(|(&size, _)| size)).find(|&n| i32::try_from(n).is_err()) {
+            None => Ok(()),
+            Some(size) => Err(Error::Unsupported(format!(
+                "kernel `{kernel}` has a size of {size}, and a GPU's indices have 32 bits"
+            ))),
+        }
     }
 
     fn append(&mut self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {

@@ -66,6 +66,22 @@ pub enum Operation {
     Barrier,
 }
 
+impl Operation {
+    /// Does it, with a driver's way to `execute` commands.
+    pub fn perform(
+        self,
+        execute: impl FnOnce(&CommandBuffer, &Arguments) -> Result<()>,
+    ) -> Result<()> {
+        match self {
+            Self::Execute(commands, arguments) => execute(&commands, &arguments)?,
+            Self::Allocate(buffer, allocator) => buffer.commit(&allocator)?,
+            Self::Free(buffer) => buffer.release(),
+            Self::Barrier => {}
+        }
+        Ok(())
+    }
+}
+
 /// An operation and its place in the order. Only semaphores order submissions.
 pub struct Submission {
     /// The operation starts when all of these are reached. If one fails, it does not run.

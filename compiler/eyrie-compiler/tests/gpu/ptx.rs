@@ -4,6 +4,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use eyrie_compiler::gpu::{self, Gpu};
+use eyrie_hal_cuda::PtxKernel;
 
 use crate::{SOFTMAX, matmul, model, simulated};
 
@@ -17,7 +18,11 @@ const ORDERED: &str = "function main(x = %0: f64[a, b], y = %1: i1[a, b], rows =
 
 fn ptx(text: &str, gpu: Gpu, architecture: &str) -> Vec<String> {
     let executable = gpu::compile(&model(text).1, &simulated::options(gpu)).unwrap().1;
-    eyrie_llvm::ptx(&executable.kernels(), architecture, 1).unwrap()
+    let capability = architecture["sm_".len()..].parse().unwrap();
+    let kernels = eyrie_llvm::ptx(&executable.kernels(), capability, 1).unwrap().kernels;
+    // On `sm_90`, a driver loads the other form.
+    let text = |it: PtxKernel| if capability < 90 { it.ptx } else { it.overlapping().unwrap() };
+    kernels.into_iter().map(text).collect()
 }
 
 /// What `ptxas` says of the registers and memory that `ptx` takes.
@@ -39,7 +44,10 @@ fn memory_is_moved_in_vectors_and_in_its_own_address_space() {
     for instruction in [".target sm_80", ".reqntid 128", "ld.shared.v", "st.global.v", "cp.async"] {
         assert!(ptx.contains(instruction), "{instruction} is not in\n{ptx}");
     }
-    assert!(!ptx.contains("cvta.shared") && !ptx.contains("ld.v"), "{ptx}");
+    assert!(
+        !ptx.contains("cvta.shared") && !ptx.contains("ld.v") && !ptx.contains(".nc."),
+        "{ptx}"
+    );
 }
 
 #[test]

@@ -14,7 +14,7 @@ use std::fmt;
 use eyrie_types::ElementType;
 use smallvec::SmallVec;
 
-use crate::Value;
+use crate::{Inst, Kernel, Value};
 
 /// The invocations of a warp, which hold a matrix fragment between them.
 pub const WARP: usize = 32;
@@ -87,8 +87,27 @@ pub enum Format {
 
 impl Workgroup {
     pub fn shared_bytes(&self) -> usize {
+        self.shared_offset(self.shared.len())
+    }
+
+    /// Where a shared array starts, if they lie one after another.
+    pub fn shared_offset(&self, number: usize) -> usize {
         let bytes = |&(element, length): &(ElementType, usize)| element.bytes() * length;
-        self.shared.iter().map(|array| bytes(array).next_multiple_of(ROW_BYTES)).sum()
+        self.shared[..number].iter().map(|array| bytes(array).next_multiple_of(ROW_BYTES)).sum()
+    }
+}
+
+impl Kernel {
+    /// For each constant up to the last that it reads, whether it reads only 32 bits of it.
+    pub fn narrow_constants(&self) -> Vec<bool> {
+        let mut narrow = Vec::new();
+        self.body.walk(&mut |statement| {
+            if let Inst::Constant(number) = statement.inst {
+                narrow.resize(narrow.len().max(number + 1), false);
+                narrow[number] |= self.types[statement.results[0]].element().bits() < 64;
+            }
+        });
+        narrow
     }
 }
 

@@ -18,6 +18,8 @@ use eyrie_types::{ElementType, Literal};
 use self::operand::{Operand, type_name};
 use crate::Machine;
 
+pub use self::ptx::ptx_kernel;
+
 /// The name of the module's one function.
 pub const FUNCTION: &str = "kernel";
 

@@ -6,6 +6,7 @@
 use std::convert::Infallible;
 
 use eyrie_graph::ScalarOp;
+use eyrie_hal_cuda::PtxKernel;
 use eyrie_kernel::gpu::{Format, GpuInst, Workgroup};
 use eyrie_kernel::{Access, Inst, Kernel, Lanes, Mask, Type};
 use eyrie_types::ElementType::{self, F32, I64, U32};
@@ -15,29 +16,26 @@ use super::vector::poison;
 use super::{BYTES, FUNCTION, I32, Writer};
 
 /// The module around the statements that `writer` has written. Unless it is told that one
-/// workgroup to a multiprocessor will do, `ptxas` spills registers to fit more.
+/// workgroup to a multiprocessor will do, `ptxas` spills registers to fit more. No binding is marked
+/// read-only, since a load from one could then be moved ahead of [`PtxKernel::START`].
 pub(super) fn module(name: &str, workgroup: &Workgroup, writer: Writer) -> String {
     let Writer { kernel, machine, body, declarations, .. } = writer;
-    let bindings = kernel.bindings.iter().enumerate().map(|(number, binding)| {
-        let access = if binding.writable { "" } else { " readonly" };
-        format!("ptr addrspace(1) noalias{access} %binding{number}")
-    });
-    let scratch = ["ptr addrspace(1) noalias %scratch".to_owned()];
-    let constants = (0..constant_count(kernel)).map(|number| format!("i64 %constant{number}"));
+    let bindings = (0..kernel.bindings.len()).map(|n| format!("ptr addrspace(1) %binding{n}"));
+    let scratch = ["ptr addrspace(1) %scratch".to_owned()];
+    let constants =
+        (0..kernel.narrow_constants().len()).map(|number| format!("i64 %constant{number}"));
     let parameters = Vec::from_iter(bindings.chain(scratch).chain(constants)).join(", ");
-    let arrays = workgroup.shared.iter().enumerate().map(|(number, (element, length))| {
-        let bytes = element.bytes() * length;
-        format!("@shared{number} = internal addrspace(3) global [{bytes} x i8] undef, align 16\n")
-    });
-    let (arrays, declarations) = (String::from_iter(arrays), String::from_iter(declarations));
+    let (start, declarations) = (PtxKernel::START, String::from_iter(declarations));
     let (name, triple, size) = (name.escape_debug(), &machine.triple, workgroup.size);
     format!(
         r#"; {name}
 target triple = "{triple}"
 
-{arrays}
+@shared = external addrspace(3) global [0 x i8], align 16
+
 define ptx_kernel void @{FUNCTION}({parameters}) convergent nounwind {{
 entry:
+  call void asm sideeffect "{start}", "~{{memory}}"()
 {body}  ret void
 }}
 
@@ -50,15 +48,19 @@ entry:
     )
 }
 
-/// One more than the last constant that the kernel reads.
-fn constant_count(kernel: &Kernel) -> usize {
-    let mut count = 0;
-    kernel.body.walk(&mut |statement| {
-        if let Inst::Constant(number) = statement.inst {
-            count = count.max(number + 1);
-        }
-    });
-    count
+/// The `ptx` that was made of `kernel`, with what a driver has to know of it.
+pub fn ptx_kernel(name: &str, kernel: &Kernel, ptx: String) -> PtxKernel {
+    let mut kernel = kernel.clone();
+    kernel.remove_dead_code();
+    let workgroup = kernel.workgroup.as_ref().expect("only a GPU's kernel becomes PTX");
+    PtxKernel {
+        name: name.to_owned(),
+        ptx,
+        threads: workgroup.size as u32,
+        shared_bytes: workgroup.shared_bytes() as u32,
+        element_bytes: kernel.bindings.iter().map(|it| it.element.bytes() as u8).collect(),
+        narrow_constants: kernel.narrow_constants(),
+    }
 }
 
 impl Writer<'_> {
@@ -89,7 +91,11 @@ impl Writer<'_> {
         let operands = self.all(&inst.operands());
         match inst {
             GpuInst::InvocationId => Some(self.special("tid.x")),
-            GpuInst::Shared(number) => Some(self.generic(ty, 3, &format!("@shared{number}"))),
+            GpuInst::Shared(number) => {
+                let offset = self.kernel.workgroup.as_ref()?.shared_offset(number);
+                let start = format!("getelementptr (i8, ptr addrspace(3) @shared, i32 {offset})");
+                Some(self.generic(ty, 3, &start))
+            }
             GpuInst::ShuffleXor(_, bits) => Some(self.shuffle_xor(&operands[0], bits)),
             GpuInst::LoadMatrices { transposed, .. } => {
                 let (row, order) =

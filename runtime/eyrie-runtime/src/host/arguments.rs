@@ -52,6 +52,17 @@ pub(super) fn check_outputs(specs: &[TensorSpec], outputs: &[OutputBuffer]) -> R
     Ok(())
 }
 
+/// Checks that a result of so many `bytes` fits the caller's buffer.
+pub(super) fn check_room(spec: &TensorSpec, bytes: usize, room: usize) -> Result<()> {
+    let name = spec.name();
+    ensure!(
+        bytes <= room,
+        InvalidArgument,
+        "output {name:?}: expected a buffer of at least {bytes} bytes, got {room}"
+    );
+    Ok(())
+}
+
 pub(crate) fn check_count(
     signature: &Signature,
     noun: &str,

@@ -5,7 +5,7 @@ use eyrie_types::Tensor;
 use eyrie_vm::{Stack, Value};
 
 use super::arguments::{check_count, check_inputs, check_outputs, output_shape, varying_sizes};
-use super::engine::Engine;
+use super::engine::{Engine, Resources};
 use super::extension::prefix;
 use super::frame::{Frame, Recording};
 use super::{Interruption, lock};
@@ -73,10 +73,15 @@ impl Engine {
             all.extend(inputs.iter().cloned().chain(loaded.iter().map(TensorView::from)));
         }
         let (inputs, lent) = (if all.is_empty() { inputs } else { &all }, lent.unwrap_or_default());
-        let mut results = self.in_workspace(interruption, |workspace| {
-            lend(|loans| self.run(function, workspace, loans, inputs, &mut *lent))?;
-            workspace.collect(signature, self.numbers(function), lent)
-        })?;
+        // A GPU cannot write the caller's memory, so there the results are copied afterwards.
+        let resources = &self.resources;
+        let (written, copied) =
+            lent.split_at_mut(if resources.is_remote() { 0 } else { lent.len() });
+        let outcome = self.in_workspace(interruption, |workspace| {
+            lend(|loans| self.run(function, workspace, loans, inputs, &mut *written))?;
+            workspace.collect(resources, signature, self.numbers(function), written)
+        });
+        let mut results = resources.conclude(outcome, own_outputs, copied)?;
         if let Some(turn) = turn {
             turn.store(&links.stores, results.drain(results.len() - links.stores.len()..));
         }
@@ -129,8 +134,7 @@ impl Engine {
             buffers.push(if prefix(input).is_some() && extended.any(|(n, _)| n == position) {
                 resources.vacant.clone()
             } else {
-                let bytes = input.bytes();
-                resources.import(bytes, input.element_type(), || loans.read_only(bytes))?
+                resources.import(input, || loans.read_only(input.bytes()))?
             });
         }
         buffers.extend_from_slice(&self.weights[function]);
@@ -156,6 +160,7 @@ impl Workspace {
     /// After a run: gives the `lent` outputs their shapes, and returns the others.
     fn collect(
         &mut self,
+        resources: &Resources,
         signature: &Signature,
         numbers: Buffers,
         lent: &mut [OutputBuffer],
@@ -175,9 +180,11 @@ impl Workspace {
                 ensure!(fits, Internal, "output {:?} is larger than was written", spec.name());
                 output.shape = shape;
             } else if let Some(extension) = extension {
-                results.push(extensions.swap_remove(extension).finish(buffer, element, &shape)?);
+                results.push(
+                    extensions.swap_remove(extension).finish(resources, buffer, element, &shape)?,
+                );
             } else {
-                results.push(buffer.into_tensor(0, element, &shape).map_err(Error::from_hal)?);
+                results.push(resources.tensor(buffer, element, &shape)?);
             }
         }
         Ok(results)

@@ -3,18 +3,18 @@
 use std::sync::Mutex;
 
 use eyrie_hal::{Allocator, Arguments, Buffer, Device, Executable, Observer};
-use eyrie_hal_cpu::NativeExecutable;
-use eyrie_types::{Bytes, ElementType, Tensor};
+use eyrie_hal_cpu::{NativeExecutable, PORTABLE_FORMAT};
+use eyrie_types::{Bytes, Tensor};
 use eyrie_vm::{Instance, Stack};
 
 use super::call::Workspace;
 use super::frame::{Frame, Recording, Runtime};
-use super::imports;
 use super::state::State;
+use super::{imports, resident};
 use crate::abi::Buffers;
 use crate::error::error;
 use crate::signature::quoted;
-use crate::{Error, Module, Result, SessionBuilder, Signature, Target};
+use crate::{Error, Module, Result, SessionBuilder, Signature, Target, TensorView};
 
 /// On these, native kernels load an element from any address.
 const LOADS_UNALIGNED: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
@@ -43,11 +43,12 @@ pub(super) struct Resources {
     observer: Option<Observer>,
     pub recording_observer: Option<super::observe::RecordingObserver>,
     reads_unaligned: bool,
+    pub keeps_results: bool,
 }
 
 impl Engine {
     pub fn new(module: &Module, options: &SessionBuilder) -> Result<Self> {
-        let device = options.device.open(options.threads)?;
+        let device = crate::Device::choose(options.device, module).open(options.threads)?;
         let (target, executable) = match &options.kernels {
             Some(kernels) => (0, kernels.clone()),
             None => load_first_usable(&*device, module.targets(), options)?,
@@ -63,6 +64,7 @@ impl Engine {
             observer: options.observer.clone(),
             recording_observer: options.recording_observer.clone(),
             reads_unaligned: LOADS_UNALIGNED && format == NativeExecutable::FORMAT,
+            keeps_results: options.keeps_results_on_device && !device.allocator().is_host(),
             executable,
             device,
         };
@@ -108,7 +110,9 @@ impl Engine {
             let names = quoted(names.map(|(_, name)| name));
             error!(InvalidArgument, "the module has no mutable global {name:?}; it has {names}")
         })?;
-        Ok(self.state.load(&[position]).remove(0))
+        let mut value = self.state.load(&[position]);
+        self.resources.fetch(&mut value)?;
+        Ok(value.remove(0))
     }
 }
 
@@ -125,13 +129,12 @@ impl Resources {
         Workspace { stack: Stack::new(), recording, sizes: Vec::new() }
     }
 
-    /// A tensor's `bytes` as a buffer: the one `in_place`, wherever the kernels can read that.
-    pub fn import(
-        &self,
-        bytes: &[u8],
-        element: ElementType,
-        in_place: impl FnOnce() -> Buffer,
-    ) -> Result<Buffer> {
+    /// A tensor as a buffer: the one `in_place`, wherever the kernels can read that.
+    pub fn import(&self, tensor: &TensorView, in_place: impl FnOnce() -> Buffer) -> Result<Buffer> {
+        if let Some(buffer) = tensor.shared().and_then(resident::buffer) {
+            return self.device.import(buffer.clone(), &self.allocator).map_err(Error::from_hal);
+        }
+        let (bytes, element) = (tensor.bytes(), tensor.element_type());
         let is_aligned = bytes.as_ptr().addr().is_multiple_of(element.part().bytes());
         let buffer = match self.reads_unaligned || is_aligned {
             true => self.device.import(in_place(), &self.allocator),
@@ -149,7 +152,7 @@ fn load_first_usable(
     let mut refusals = Vec::new();
     for (index, target) in targets.iter().enumerate() {
         let name = target.name.escape_debug();
-        if options.refuses_native_code && target.format == NativeExecutable::FORMAT {
+        if options.refuses_native_code && target.format != PORTABLE_FORMAT {
             refusals.push(format!("target {name}: the session refuses native code"));
             continue;
         }

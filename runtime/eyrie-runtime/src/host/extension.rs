@@ -1,8 +1,9 @@
 //! Outputs that are an input with more rows: finding them memory, and filling it.
 
 use eyrie_hal::{Buffer, BufferRef, Span};
-use eyrie_types::{Bytes, ElementType, Tensor};
+use eyrie_types::{ElementType, Tensor};
 
+use super::engine::Resources;
 use super::frame::Frame;
 use super::room::{Full, Prefix, capacity};
 use crate::error::error;
@@ -62,7 +63,7 @@ impl Frame<'_> {
             // Room costs a copy when the caller reads the output, so it waits for a sign of a loop.
             let is_fed_back = prefix(view).is_some()
                 || view.shared().is_some_and(|bytes| bytes.owner::<Full>().is_some());
-            let is_state = position >= self.own_inputs;
+            let is_state = position >= self.own_inputs || self.resources.keeps_results;
             let stride = capacity(rows).saturating_mul(row);
             let roomy = (is_open && (is_fed_back || is_state))
                 .then(|| allocator.allocate(runs.saturating_mul(stride)).ok());
@@ -108,13 +109,16 @@ impl Frame<'_> {
 
 impl Extension {
     /// The output, once the call has succeeded.
-    pub fn finish(self, buffer: Buffer, element: ElementType, shape: &[usize]) -> Result<Tensor> {
+    pub fn finish(
+        self,
+        resources: &Resources,
+        buffer: Buffer,
+        element: ElementType,
+        shape: &[usize],
+    ) -> Result<Tensor> {
         let bytes = match self.claim {
             Some(claim) => claim.into_bytes(),
-            None => {
-                let tensor = buffer.into_tensor(0, element, shape).map_err(Error::from_hal)?;
-                Bytes::new(Full(tensor.bytes().clone()))
-            }
+            None => Full::mark(resources.tensor(buffer, element, shape)?.bytes().clone()),
         };
         Ok(Tensor::new(element, shape, bytes)?)
     }

@@ -3,6 +3,7 @@
 use eyrie_hal::{Arguments, Buffer, BufferRef, CommandBuffer, Span};
 use smallvec::SmallVec;
 
+use super::arguments::check_room;
 use super::engine::Resources;
 use super::extension::Extension;
 use crate::abi::Buffers;
@@ -48,11 +49,11 @@ impl Frame<'_> {
         commands
     }
 
-    /// Runs the recorded commands, and waits for them.
+    /// Starts the recorded commands. Whatever touches a buffer afterwards comes after them.
     pub fn flush(&mut self) -> Result<()> {
         let Recording { commands, arguments, .. } = self.recording;
         if !commands.is_empty() {
-            self.resources.device.execute(commands, arguments).map_err(Error::from_hal)?;
+            self.resources.device.start(commands, arguments).map_err(Error::from_hal)?;
             commands.clear();
         }
         Ok(())
@@ -73,12 +74,7 @@ impl Frame<'_> {
     pub fn allocate(&mut self, number: usize, bytes: usize) -> Result<()> {
         if self.is_lent(number) {
             let spec = &self.signature.outputs()[number - self.numbers.output(0)];
-            let (name, room) = (spec.name(), self.buffer(number)?.len());
-            ensure!(
-                bytes <= room,
-                InvalidArgument,
-                "output {name:?}: expected a buffer of at least {bytes} bytes, got {room}"
-            );
+            check_room(spec, bytes, self.buffer(number)?.len())?;
         } else if !self.has_room(number, bytes) {
             self.replace(number, self.resources.vacant.clone())?;
             let buffer = self.resources.allocator.allocate(bytes).map_err(Error::from_hal)?;
@@ -128,7 +124,7 @@ impl Frame<'_> {
         buffer.is_some_and(|b| b.is_writable() && b.is_unique() && b.len() >= bytes)
     }
 
-    /// Makes `number` name another buffer, after the commands that mean the old one have run.
+    /// Makes `number` name another buffer, after the commands that mean the old one.
     pub fn replace(&mut self, number: usize, buffer: Buffer) -> Result<Buffer> {
         let first = self.numbers.output(self.lent_outputs);
         let is_changeable = (first..MOST_BUFFERS).contains(&number);

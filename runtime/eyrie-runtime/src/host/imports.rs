@@ -43,7 +43,7 @@ pub(super) fn link(
         Ok(())
     });
     offer(&mut imports, abi::CLEAR, |frame, call| {
-        frame.next_command().fill(span(call), Pattern::new(&[0]).expect("a byte is a pattern"));
+        frame.next_command().fill(span(call), Pattern::ZERO);
         Ok(())
     });
     offer(&mut imports, abi::READ_I32, |frame, call| read(frame, call, i32::from_le_bytes));
@@ -97,7 +97,10 @@ fn dispatch(frame: &mut Frame, call: &mut Call) -> Result<()> {
 
     // For its span to cover it, a dispatch has to run at once.
     let span = tracing::trace_span!("dispatch", kernel = name());
-    if span.is_disabled() { Ok(()) } else { span.in_scope(|| frame.flush()) }
+    if span.is_disabled() {
+        return Ok(());
+    }
+    span.in_scope(|| frame.flush().and_then(|()| frame.resources.fetch(&mut [])))
 }
 
 fn pass(frame: &mut Frame, call: &mut Call) -> Result<()> {

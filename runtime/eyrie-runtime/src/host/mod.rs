@@ -8,6 +8,7 @@ mod extension;
 mod frame;
 mod imports;
 pub(crate) mod observe;
+mod resident;
 mod room;
 mod start;
 mod state;

@@ -6,11 +6,11 @@
 use std::alloc::{Layout, handle_alloc_error};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use eyrie_hal::{Allocator, Buffer};
+use eyrie_hal::Buffer;
 use eyrie_types::{AlignedBytes, Bytes, Tensor};
 
 use super::lock;
-use crate::{Error, Result};
+use crate::{Error, Function, Result};
 
 /// A buffer of `runs` runs that are `stride` bytes apart.
 pub(super) struct Room {
@@ -31,6 +31,13 @@ pub(super) struct Prefix {
 
 /// An extended output without room. That it comes back as an input shows that room would pay.
 pub(super) struct Full(pub Bytes);
+
+impl Full {
+    pub fn mark(bytes: Bytes) -> Bytes {
+        let len = bytes.len();
+        Bytes::deferred(Self(bytes), len)
+    }
+}
 
 impl AsRef<[u8]> for Full {
     fn as_ref(&self) -> &[u8] {
@@ -79,7 +86,9 @@ impl AsRef<[u8]> for Prefix {
             let mut dense =
                 AlignedBytes::zeroed(layout.size()).unwrap_or_else(|| handle_alloc_error(layout));
             for (run, bytes) in dense.chunks_exact_mut(end.max(1)).enumerate() {
-                buffer.read(run * stride, bytes).expect("a room holds its runs");
+                buffer
+                    .read(run * stride, bytes)
+                    .expect("the device that holds a cache is not lost");
             }
             dense
         })
@@ -92,9 +101,9 @@ pub(super) fn capacity(rows: usize) -> usize {
     rows.saturating_add(rows / 2).max(16)
 }
 
-/// A copy of `tensor` as a loop that feeds outputs back would have it: with room along `axis` to
+/// A copy of `tensor` as a loop of calls of `function` would have it: with room along `axis` to
 /// grow to `rows`. It is for measuring one step of such a loop again and again.
-pub fn with_room(tensor: &Tensor, axis: usize, rows: usize) -> Result<Tensor> {
+pub fn with_room(function: &Function, tensor: &Tensor, axis: usize, rows: usize) -> Result<Tensor> {
     let (outer, inner) = tensor.shape().split_at(axis.min(tensor.shape().len()));
     let Some(&own) = inner.first().filter(|_| !tensor.is_empty()) else {
         return Ok(tensor.clone());
@@ -102,8 +111,8 @@ pub fn with_room(tensor: &Tensor, axis: usize, rows: usize) -> Result<Tensor> {
     let runs: usize = outer.iter().product();
     let end = tensor.bytes().len() / runs;
     let stride = (end / own).saturating_mul(capacity(rows.max(own)));
-    let buffer =
-        Allocator::host().allocate(runs.saturating_mul(stride)).map_err(Error::from_hal)?;
+    let allocator = &function.engine().resources.allocator;
+    let buffer = allocator.allocate(runs.saturating_mul(stride)).map_err(Error::from_hal)?;
     for (run, bytes) in tensor.bytes().chunks_exact(end).enumerate() {
         buffer.write(run * stride, bytes).map_err(Error::from_hal)?;
     }

@@ -1,6 +1,6 @@
 //! Starting a session: finding its parameters, and running its initialisers.
 
-use eyrie_hal::Buffer;
+use eyrie_hal::{Arguments, Buffer, CommandBuffer, Pattern, Span};
 use eyrie_types::{Bytes, Tensor};
 
 use super::engine::Engine;
@@ -44,8 +44,7 @@ impl Engine {
     fn prepare(&self, links: &Links) -> Result<Vec<Buffer>> {
         self.set_zeros(links.loads.iter().chain(&links.weights).copied())?;
         let import = |tensor: &Tensor| {
-            let (bytes, element) = (tensor.bytes(), tensor.element_type());
-            self.resources.import(bytes, element, || Buffer::from_bytes(bytes.clone()))
+            self.resources.import(&tensor.into(), || Buffer::from_bytes(tensor.bytes().clone()))
         };
         self.state.load(&links.weights).iter().map(import).collect()
     }
@@ -62,17 +61,20 @@ impl Engine {
     }
 
     fn zeros(&self, spec: &TensorSpec) -> Result<Tensor> {
-        const ZEROS: &[u8] = &[0; 1024];
         let (element, shape) = (spec.element_type(), spec.least_shape());
         let len = Tensor::byte_len(element, &shape).unwrap_or(usize::MAX);
         let make = || {
-            let buffer = self.resources.allocator.allocate(len)?;
-            for start in (0..len).step_by(ZEROS.len()) {
-                buffer.write(start, &ZEROS[..ZEROS.len().min(len - start)])?;
-            }
-            buffer.into_tensor(0, element, &shape)
+            let buffer = self.resources.allocator.allocate(len).map_err(Error::from_hal)?;
+            let mut commands = CommandBuffer::new();
+            commands.fill(Span::whole(&buffer), Pattern::ZERO);
+            self.resources
+                .device
+                .execute(&commands, &Arguments::default())
+                .map_err(Error::from_hal)?;
+            drop(commands);
+            self.resources.tensor(buffer, element, &shape)
         };
-        make().map_err(|error| Error::from_hal(error).at(format_args!("global {:?}", spec.name())))
+        make().map_err(|error| error.at(format_args!("global {:?}", spec.name())))
     }
 }
 

@@ -130,6 +130,27 @@ pub fn one_recording_serves_many_arguments(subject: Subject) {
     }
 }
 
+/// The same commands come again and again with other arguments, as a driver that replays them sees.
+pub fn started_work_is_ordered_with_transfers(subject: Subject) {
+    let [input, between, sum] = [(); 3].map(|()| subject.buffer(&[0; 64]));
+    let outputs = [(); 6].map(|()| subject.buffer(&[0; 64]));
+    for (round, output) in (1u32..).zip(&outputs) {
+        input.write(0, &(100 * round).to_le_bytes().repeat(64)).unwrap();
+        let mut commands = CommandBuffer::new();
+        for io in [[&input, &between], [&between, &sum], [&sum, output]] {
+            let sizes = [(8 * round).into(), round.into()].map(|n: i64| n.into());
+            subject.record_add(&mut commands, sizes, io.map(Span::whole));
+            commands.barrier();
+        }
+        subject.device.start(&commands, &Arguments::default()).unwrap();
+    }
+    let results = subject.device.finish(&outputs.map(|output| (output, 200))).unwrap();
+    for (round, result) in (1u32..).zip(results) {
+        let expected = (0..50).map(|i| if i < 8 * round { 103 * round } else { 0 });
+        assert_eq!(*result, Vec::from_iter(expected.flat_map(u32::to_le_bytes)), "round {round}");
+    }
+}
+
 pub fn malformed_commands_are_refused_before_any_runs(subject: Subject) {
     let (buffer, witness) = (subject.buffer(&[0; 4]), subject.buffer(&[0]));
     let constant = Buffer::from_bytes(Bytes::new([0; 4]));

@@ -32,11 +32,18 @@ pub struct Subject {
 const ADD: u32 = 0;
 const GRID: u32 = 1;
 
-/// Defines a `#[test]` for each case of the suite, each with a fresh `$subject`.
+/// Defines a `#[test]` for each case of the suite, each with a fresh `$subject`. An attribute before
+/// that, such as `#[ignore = "…"]`, goes on every one.
 #[macro_export]
 macro_rules! conformance_tests {
+    (#[$attribute:meta] $subject:expr) => {
+        $crate::conformance_tests! { @all $attribute, $subject }
+    };
     ($subject:expr) => {
-        $crate::conformance_tests! { $subject;
+        $crate::conformance_tests! { @all cfg(test), $subject }
+    };
+    (@all $attribute:meta, $subject:expr) => {
+        $crate::conformance_tests! { @each $attribute, $subject;
             memory::buffers_keep_what_is_written
             memory::ranges_are_checked
             memory::host_bytes_and_loans_can_be_imported
@@ -51,6 +58,7 @@ macro_rules! conformance_tests {
             commands::every_workgroup_runs_once
             commands::barriers_order_dependent_commands
             commands::one_recording_serves_many_arguments
+            commands::started_work_is_ordered_with_transfers
             commands::malformed_commands_are_refused_before_any_runs
             commands::an_interrupt_stops_work_and_the_device_works_afterwards
             commands::an_observer_sees_each_dispatch
@@ -68,8 +76,9 @@ macro_rules! conformance_tests {
             queue::the_device_can_be_dropped_while_it_executes
         }
     };
-    ($subject:expr; $($group:ident::$case:ident)*) => {
+    (@each $attribute:meta, $subject:expr; $($group:ident::$case:ident)*) => {
         $(#[test]
+        #[$attribute]
         fn $case() {
             $crate::conformance::$group::$case($subject);
         })*

@@ -1,0 +1,150 @@
+//! Turning a command buffer into launches, and timing them for an observer.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use eyrie_hal::{
+    Allocator, Arguments, Buffer, CommandBuffer, DispatchTiming, Error, Launch, Region, Resolved,
+    Result, Step,
+};
+
+use super::context::Stream;
+use super::kernels::CudaCode;
+use super::launch::{Launcher, Launches};
+use super::memory::{self, GpuHeap};
+use super::own::OwnKernels;
+
+/// The most blocks along each dimension.
+const GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+/// The clock before a dispatch and after it.
+const READINGS_BYTES: usize = 16;
+
+pub struct Executor {
+    pub stream: Arc<Stream>,
+    pub allocator: Allocator,
+    own: OwnKernels,
+    launcher: Mutex<Launcher>,
+}
+
+impl Executor {
+    pub fn new(stream: Arc<Stream>) -> Self {
+        Self {
+            allocator: Allocator::on_heap(Arc::new(GpuHeap(stream.clone()))),
+            own: OwnKernels::new(stream.clone()),
+            launcher: Mutex::new(Launcher::new(stream.clone())),
+            stream,
+        }
+    }
+
+    /// Queues the commands. With an observer, it also waits for them.
+    pub fn start(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
+        let mut resolved = Resolved::default();
+        resolved.resolve(commands, arguments)?;
+        let bases: Vec<_> = resolved.buffers().iter().map(memory::address).collect();
+        let address = |region: &Region| {
+            let base = bases[region.buffer_index()].ok_or_else(elsewhere)?;
+            Ok(base + region.offset as u64)
+        };
+        let dispatches = resolved.steps().iter().filter_map(|step| match step {
+            Step::Dispatch(launch) => Some(launch),
+            _ => None,
+        });
+        let allocator = arguments.allocator.as_ref().unwrap_or(&self.allocator);
+        let scratch_bytes = dispatches.clone().map(|launch| launch.scratch).max().unwrap_or(0);
+        let (_scratch, scratch) = allocate(allocator, scratch_bytes)?;
+        let observer = arguments.observer.as_ref();
+        let observed = observer.map_or(0, |_| dispatches.clone().count());
+        let (readings, mut clock) = allocate(&self.allocator, observed * READINGS_BYTES)?;
+        let mut read_clock = |chain: &mut Launches| {
+            clock += 8;
+            observer.map_or(Ok(()), |_| self.own.read_clock(chain, clock - 8))
+        };
+
+        let mut chain = Launches::default();
+        for step in resolved.steps().iter().filter(|step| !matches!(step, Step::Barrier)) {
+            arguments.proceed()?;
+            match step {
+                Step::Dispatch(launch) => {
+                    read_clock(&mut chain)?;
+                    let bindings = resolved.bindings(launch).iter().map(address);
+                    let addresses = bindings.chain([Ok(scratch)]).collect::<Result<_>>()?;
+                    dispatch(&mut chain, (commands, &resolved, launch), addresses)?;
+                    read_clock(&mut chain)?;
+                }
+                Step::Copy { source, target, runs } => {
+                    self.own.copy(&mut chain, address(source)?, address(target)?, *runs)?;
+                }
+                Step::Fill { target, pattern } => {
+                    self.own.fill(&mut chain, address(target)?, target.len, *pattern)?;
+                }
+                Step::Barrier => {}
+            }
+        }
+        self.launcher.lock().unwrap_or_else(PoisonError::into_inner).launch(chain)?;
+
+        if let (Some(observer), Some(readings)) = (observer, readings) {
+            for (launch, (start, duration)) in dispatches.zip(times(readings)?) {
+                observer(&DispatchTiming {
+                    ordinal: launch.ordinal,
+                    executable: launch.executable(commands),
+                    entry: launch.entry,
+                    workgroups: launch.workgroups,
+                    constants: resolved.constants(launch),
+                    start,
+                    duration,
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn elsewhere() -> Error {
+    Error::Invalid("a buffer is in another device's memory".into())
+}
+
+/// A buffer and its address, unless it would be empty.
+fn allocate(allocator: &Allocator, len: usize) -> Result<(Option<Buffer>, u64)> {
+    if len == 0 {
+        return Ok((None, 0));
+    }
+    let buffer = allocator.allocate(len)?;
+    let address = memory::address(&buffer.pin()?).ok_or_else(elsewhere)?;
+    Ok((Some(buffer), address))
+}
+
+/// Adds a dispatch, unless the kernel cannot take its sizes. `addresses` end with the scratch's.
+fn dispatch(
+    chain: &mut Launches,
+    (commands, resolved, launch): (&CommandBuffer, &Resolved, &Launch),
+    addresses: Vec<u64>,
+) -> Result<()> {
+    let code = launch.executable(commands).downcast::<CudaCode>();
+    let code =
+        code.ok_or_else(|| Error::Invalid("an executable was loaded by another driver".into()))?;
+    let kernel = &code.kernels[launch.entry as usize];
+    let (interface, grid) = (&kernel.interface, launch.workgroups);
+    let (name, narrow) = (&interface.name, &interface.narrow_constants);
+    resolved.check_narrow_indices(launch, name, &interface.element_bytes, narrow)?;
+    if grid.iter().zip(GRID).any(|(&count, most)| count > most) {
+        let reason = format!("kernel `{name}` has {grid:?} workgroups, and CUDA allows {GRID:?}");
+        return Err(Error::Unsupported(reason));
+    }
+    let constants = resolved.constants(launch)[..narrow.len()].iter().map(|it| it.cast_unsigned());
+    chain.push(kernel, grid, addresses.into_iter().chain(constants));
+    Ok(())
+}
+
+/// When each dispatch began by the host's clock, taking the last to have just ended, and its length.
+fn times(readings: Buffer) -> Result<Vec<(Instant, Duration)>> {
+    let (bytes, now) = (readings.into_bytes()?, Instant::now());
+    let clock = Vec::from_iter(bytes.as_chunks().0.iter().map(|&it| u64::from_le_bytes(it)));
+    let between = |early: u64, late: u64| Duration::from_nanos(late.saturating_sub(early));
+    let time = |&[start, end]: &[u64; 2]| {
+        (
+            now.checked_sub(between(start, clock[clock.len() - 1])).unwrap_or(now),
+            between(start, end),
+        )
+    };
+    Ok(clock.as_chunks().0.iter().map(time).collect())
+}

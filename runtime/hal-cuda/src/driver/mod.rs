@@ -1,0 +1,99 @@
+//! The device: one stream, and a queue in front of it.
+
+mod context;
+mod executor;
+mod kernels;
+mod launch;
+mod memory;
+mod own;
+
+use std::sync::Arc;
+
+use eyrie_hal::{
+    Allocator, Arguments, Buffer, CommandBuffer, DeferredQueue, Device, Error, Executable, Result,
+    Submission,
+};
+use eyrie_types::Bytes;
+
+use self::context::{Context, Stream};
+use self::executor::Executor;
+use self::kernels::CudaCode;
+pub use self::own::own_kernels;
+use crate::CudaExecutable;
+
+/// The most page-locked memory that results may hold. The system cannot swap it.
+const LOCKED_BYTES: usize = 256 << 20;
+
+/// The first GPU that `CUDA_VISIBLE_DEVICES` leaves. Two devices share its memory, and their work
+/// may overlap.
+pub struct CudaDevice {
+    queue: DeferredQueue,
+    executor: Arc<Executor>,
+    locked: Allocator,
+}
+
+impl CudaDevice {
+    /// The device, or `Unsupported` with the reason why there is none.
+    pub fn new() -> Result<Self> {
+        let stream = Arc::new(Stream::new(Context::get()?)?);
+        let locked = Allocator::on_heap(Arc::new(memory::LockedHeap(stream.clone())));
+        let (locked, executor) = (locked.with_limit(LOCKED_BYTES), Arc::new(Executor::new(stream)));
+        Ok(Self { queue: DeferredQueue::threaded(), executor, locked })
+    }
+}
+
+impl Device for CudaDevice {
+    fn name(&self) -> &str {
+        "cuda"
+    }
+
+    fn description(&self) -> String {
+        let Context { name, capability, memory_bytes, .. } = self.executor.stream.context;
+        format!("{name}, sm_{capability}, {} GiB", memory_bytes >> 30)
+    }
+
+    fn allocator(&self) -> &Allocator {
+        &self.executor.allocator
+    }
+
+    fn import(&self, buffer: Buffer, allocator: &Allocator) -> Result<Buffer> {
+        match memory::address(&buffer.pin()?) {
+            Some(_) => Ok(buffer),
+            None => buffer.copy_to(allocator),
+        }
+    }
+
+    fn load(&self, format: &str, data: &Bytes) -> Result<Executable> {
+        if format != CudaExecutable::FORMAT {
+            return Err(Error::Unsupported(format!("cuda cannot run `{format}` code")));
+        }
+        CudaCode::load(&self.executor.stream, &CudaExecutable::from_bytes(data)?)
+            .map(Executable::new)
+    }
+
+    fn execute(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
+        execute(&self.executor, commands, arguments)
+    }
+
+    fn start(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
+        self.executor.start(commands, arguments)
+    }
+
+    fn finish(&self, results: &[(Buffer, usize)]) -> Result<Vec<Bytes>> {
+        memory::download(&self.executor.stream, &self.locked, results)
+    }
+
+    fn submit(&self, Submission { waits, operation, signals }: Submission) {
+        let executor = self.executor.clone();
+        self.queue.push(&waits, signals, move |completion| {
+            completion.finish(
+                operation.perform(|commands, arguments| execute(&executor, commands, arguments)),
+            );
+        });
+    }
+}
+
+fn execute(executor: &Executor, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
+    let started = executor.start(commands, arguments);
+    started.and(executor.stream.wait())
+}
