@@ -24,7 +24,7 @@ fn every_device_gives_the_result_at_every_size() {
 fn wrong_options_are_refused() {
     assert_eq!(
         failure("tpu".parse::<Device>(), InvalidArgument),
-        "there is no device \"tpu\"; the devices are local-task, local-sync"
+        "there is no device \"tpu\"; the devices are local-task, local-sync, cuda, vulkan"
     );
     let module = image().to_module().unwrap();
     for threads in [0, usize::MAX] {
