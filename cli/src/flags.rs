@@ -12,6 +12,7 @@ use eyrie_compiler::{Options, Phase, Precision, Target, Weights};
 use eyrie_runtime::{Global, ParameterFile};
 
 use crate::failure::{Failure, Result};
+use crate::hub;
 use crate::terminal::{close_with, report};
 use crate::values::path_of;
 
@@ -132,7 +133,7 @@ impl DeviceFlags {
             // A file's own name may have an equals sign.
             let parts = text.split_once('=').filter(|_| !Path::new(text).exists());
             let (scope, path) = parts.unwrap_or(("", text));
-            let file = ParameterFile::open(path_of(path)?)?;
+            let file = ParameterFile::open(hub::resolve(&path_of(path)?)?)?;
             if !globals.iter().filter_map(Global::parameter).any(|(own, _)| own == scope) {
                 report(
                     "warning",
@@ -201,6 +202,18 @@ pub struct ReportFlags {
     /// Keep an error off standard error, for a caller that raises it as its own
     #[arg(long, hide = true, requires = "json")]
     quiet_errors: bool,
+}
+
+impl ReportFlags {
+    /// Refuses the flags that would print something beside the JSON.
+    pub fn check(&self, call: &CallFlags, compiler: &CompilerFlags) -> Result<()> {
+        let prints = |to: &String| to.rsplit('=').next().is_some_and(|to| to.trim() == "-");
+        let rival = compiler.compile_to.map(|_| "--compile-to");
+        let rival = rival.or(call.output.iter().any(prints).then_some("--output=-"));
+        rival.filter(|_| self.json).map_or(Ok(()), |flag| {
+            Err(Failure::invalid(format!("--json and {flag} cannot share standard output")))
+        })
+    }
 }
 
 /// How long to measure, and how to report it.

@@ -7,6 +7,7 @@ mod call;
 mod command;
 mod failure;
 mod flags;
+mod hub;
 mod installation;
 mod iree;
 mod panics;
@@ -34,7 +35,7 @@ enum Command {
     /// Compile a model into a module
     Compile(compile::Flags),
     /// Call a function, and print, write or check its results
-    Run(run::Flags),
+    Run(run::Command),
     /// Measure how long a call takes
     Bench(bench::Flags),
     /// Show where a call's time goes, against this machine's roofline
@@ -59,7 +60,7 @@ const EXAMPLES: &str = "Examples:
   eyrie compile model.onnx -o model.eyr
   eyrie run model.eyr --input=@x.npy --output=@y.npy
   eyrie run model.onnx --input='x=2x2xf32=1 2 3 4'
-  eyrie bench model.onnx --dim batch=8";
+  eyrie bench hf:Xenova/all-MiniLM-L6-v2/onnx/model.onnx --dim sequence_length=128";
 
 impl Command {
     fn execute(&self) -> Result<()> {

@@ -1,6 +1,8 @@
 //! Shows on a terminal what a slow step is doing. Nothing is left behind, and a pipe gets nothing.
 
 use std::io::{self, IsTerminal};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -22,7 +24,9 @@ pub fn bar(template: &str) -> ProgressBar {
 
 /// Runs the compiler, and shows which phase it is in.
 pub fn compiling<T>(step: impl FnOnce() -> T) -> T {
-    spin("compiling", |bar| tracing::subscriber::with_default(Phases(bar.clone()), step))
+    spin("compiling", |bar| {
+        tracing::subscriber::with_default(Phases { bar: bar.clone(), depth: 0.into() }, step)
+    })
 }
 
 pub fn waiting<T>(what_for: &str, step: impl FnOnce() -> T) -> T {
@@ -54,7 +58,11 @@ fn spin<T>(title: &str, step: impl FnOnce(&ProgressBar) -> T) -> T {
 }
 
 /// Names each of the compiler's phases on a bar as it begins.
-struct Phases(ProgressBar);
+struct Phases {
+    bar: ProgressBar,
+    /// A phase that compiles work on constants goes through the others itself.
+    depth: AtomicUsize,
+}
 
 impl Subscriber for Phases {
     fn enabled(&self, metadata: &Metadata) -> bool {
@@ -63,14 +71,22 @@ impl Subscriber for Phases {
 
     fn new_span(&self, span: &Attributes) -> Id {
         span.record(&mut |_: &Field, name: &dyn std::fmt::Debug| {
-            self.0.set_message(format!(": {name:?}").replace('"', ""));
+            if self.depth.load(Relaxed) == 0 {
+                self.bar.set_message(format!(": {name:?}").replace('"', ""));
+            }
         });
         Id::from_u64(1)
+    }
+
+    fn enter(&self, _: &Id) {
+        self.depth.fetch_add(1, Relaxed);
+    }
+
+    fn exit(&self, _: &Id) {
+        self.depth.fetch_sub(1, Relaxed);
     }
 
     fn record(&self, _: &Id, _: &Record) {}
     fn record_follows_from(&self, _: &Id, _: &Id) {}
     fn event(&self, _: &Event) {}
-    fn enter(&self, _: &Id) {}
-    fn exit(&self, _: &Id) {}
 }

@@ -8,6 +8,7 @@ use eyrie_compiler::Model;
 use eyrie_runtime::internal::MAGIC;
 
 use crate::failure::{Failure, Result};
+use crate::hub;
 
 /// What an argument names.
 pub enum Input {
@@ -17,8 +18,9 @@ pub enum Input {
 }
 
 impl Input {
-    /// `-` is standard input.
+    /// `-` is standard input, and `hf:…` is fetched.
     pub fn find(argument: &Path) -> Result<Self> {
+        let argument = &*hub::resolve(argument)?;
         if argument.is_file() && argument != "-" {
             return Ok(Self::File(argument.to_owned()));
         }

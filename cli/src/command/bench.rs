@@ -18,6 +18,9 @@ use crate::values::describe;
 pub const FEWEST_CALLS: usize = 3;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  eyrie bench model.onnx --dim batch=8
+  eyrie bench model.eyr --input=@x.npy --threads=1 --seconds=10 --json")]
 pub struct Flags {
     #[command(flatten)]
     measure: MeasureFlags,
@@ -31,6 +34,7 @@ pub struct Flags {
 }
 
 pub fn execute(flags: &Flags) -> Result<()> {
+    flags.measure.report.check(&flags.run.call, &flags.run.compiler)?;
     run::prepare(&flags.run, Session::builder(), |callee, call| {
         let mut inputs = call.completed_inputs(&flags.run.compiler.dims()?)?;
         if flags.feed_back {

@@ -11,17 +11,23 @@ use eyrie_runtime::{Session, Value};
 use eyrie_vm::{Check, ErrorKind, Limits};
 
 use crate::failure::{Failure, Result, Status};
-use crate::flags::{CompilerFlags, DeviceFlags};
+use crate::flags::{CompilerFlags, DeviceFlags, ReportFlags};
 use crate::program::Program;
-use crate::terminal;
 use crate::values::tensors;
+use crate::{hub, terminal};
 
 #[derive(Args)]
 #[group(id = "check")]
+#[command(after_help = "Examples:
+  eyrie check add.mlir matmul.mlir
+  eyrie check add.mlir --target=portable --json")]
 pub struct Flags {
     /// MLIR (.mlir) with check operations, or VM assembly (.vmasm), whose test_* exports must succeed and fail_* exports must fail
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    report: ReportFlags,
 
     #[command(flatten)]
     device: DeviceFlags,
@@ -36,6 +42,7 @@ pub fn execute(flags: &Flags) -> Result<()> {
     }
     let mut tally = Tally::default();
     for path in &flags.files {
+        let path = &hub::resolve(path)?;
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("vmasm") => check_assembly(path, &mut tally)?,
             Some("mlir") => check_mlir(path, flags, &mut tally)?,
@@ -47,8 +54,12 @@ pub fn execute(flags: &Flags) -> Result<()> {
         let checks = terminal::count(passed + failed, "check");
         return Err(Failure::new(Status::Differs, format!("{failed} of {checks} failed")));
     }
+    let dispatches = dispatches.load(Relaxed);
+    if flags.report.json {
+        return terminal::print(serde_json::json!({ "passed": passed, "dispatches": dispatches }));
+    }
     // Scripts read this line, so its words do not follow the number.
-    terminal::print(format!("{passed} checks passed, {} dispatches", dispatches.load(Relaxed)))
+    terminal::print(format!("{passed} checks passed, {dispatches} dispatches"))
 }
 
 #[derive(Default)]

@@ -18,8 +18,13 @@ use crate::values::write::resolve;
 use crate::{cache, progress, terminal};
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  eyrie compile model.onnx -o model.eyr
+  eyrie compile model.mlir --target=x86-64-v3 --dim batch=1 -o model.eyr
+  eyrie compile hf:Xenova/all-MiniLM-L6-v2/onnx/model.onnx --cache --json
+  eyrie compile model.onnx --compile-to=flow")]
 pub struct Flags {
-    /// An ONNX model, or MLIR text
+    /// ONNX or MLIR text: a file, hf:OWNER/REPO/PATH, or - for standard input
     model: PathBuf,
 
     /// Where the module goes; - is standard output

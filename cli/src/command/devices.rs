@@ -9,6 +9,8 @@ use crate::flags::ReportFlags;
 use crate::terminal::{inert, print};
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  eyrie devices --json")]
 pub struct Flags {
     #[command(flatten)]
     report: ReportFlags,

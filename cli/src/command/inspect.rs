@@ -15,8 +15,11 @@ use crate::source::Source;
 use crate::terminal::{self, count, inert, print, size};
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  eyrie inspect model.eyr
+  eyrie inspect hf:Xenova/all-MiniLM-L6-v2/onnx/model.onnx --json")]
 pub struct Flags {
-    /// A module or a model
+    /// A module or a model: a file, hf:OWNER/REPO/PATH, or - for standard input
     #[arg(value_name = "MODULE_OR_MODEL")]
     program: PathBuf,
 

@@ -19,6 +19,9 @@ use crate::values::describe;
 const MOST_EVENTS: usize = 1 << 20;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  eyrie profile model.onnx --dim batch=8
+  eyrie profile model.eyr --input=@x.npy --html=profile.html")]
 pub struct Flags {
     #[command(flatten)]
     measure: MeasureFlags,
@@ -36,6 +39,7 @@ pub struct Flags {
 }
 
 pub fn execute(flags: &Flags) -> Result<()> {
+    flags.measure.report.check(&flags.run.call, &flags.run.compiler)?;
     let threads = match flags.run.device.device {
         Some(Device::Reference) => {
             return Err(Failure::invalid("--device=reference has no dispatches"));

@@ -11,6 +11,8 @@ use crate::iree::TOOLS;
 use crate::terminal::print;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  eyrie shims ~/.local/bin")]
 pub struct Flags {
     /// The folder for the links, which is made if need be. Put it first on PATH
     #[arg(value_name = "DIR")]

@@ -10,11 +10,11 @@ use crate::call::Call;
 use crate::command::compile::{emit, refuse_to_overwrite};
 use crate::failure::{Failure, Result};
 use crate::flags::{
-    CallFlags, CompilerFlags, Device, DeviceFlags, announce_fallback, parse_seconds,
+    CallFlags, CompilerFlags, Device, DeviceFlags, ReportFlags, announce_fallback, parse_seconds,
 };
 use crate::progress;
 use crate::source::Source;
-use crate::terminal::close_with;
+use crate::terminal::{close_with, print};
 use crate::tune::{Contender, Tuner};
 
 /// The share of the time that goes to searching. The rest confirms what was found.
@@ -22,8 +22,11 @@ const SEARCHING: f64 = 0.85;
 
 #[derive(Args)]
 #[group(id = "tune")]
+#[command(after_help = "Examples:
+  eyrie tune model.onnx --dim batch=8 --seconds=120 -o tuned.mlir
+  eyrie compile model.onnx --transform=tuned.mlir -o model.eyr")]
 pub struct Flags {
-    /// An ONNX model, or MLIR text
+    /// ONNX or MLIR text: a file, hf:OWNER/REPO/PATH, or - for standard input
     model: PathBuf,
 
     /// How long to search
@@ -33,6 +36,9 @@ pub struct Flags {
     /// Where the script goes [default: standard output]
     #[arg(short, value_name = "SCRIPT")]
     o: Option<PathBuf>,
+
+    #[command(flatten)]
+    report: ReportFlags,
 
     #[command(flatten)]
     call: CallFlags,
@@ -54,6 +60,7 @@ pub fn execute(flags: &Flags) -> Result<()> {
     if let Some((flag, _)) = conflicts.iter().find(|(_, is_given)| *is_given) {
         return Err(Failure::invalid(format!("tune does not take {flag}")));
     }
+    flags.report.check(&flags.call, compiler)?;
     let (start, model, options) =
         (Instant::now(), Source::open(&flags.model)?.model, compiler.options_for(device.device)?);
     let file = flags.o.as_deref().filter(|&path| path != "-");
@@ -92,6 +99,16 @@ pub fn execute(flags: &Flags) -> Result<()> {
     let outcome = tuner.confirm(seconds.saturating_sub(start.elapsed()))?;
     drop(bar);
     call.deliver(&outcome.results)?;
+    if file.is_some() || !flags.report.json {
+        emit(file, |out| out.write_all(outcome.script.as_bytes()))?;
+    }
+    if flags.report.json {
+        let (call_ms, saved_ms) = (1e3 * outcome.call_seconds, 1e3 * outcome.saved_seconds);
+        let script = outcome.script;
+        return print(
+            serde_json::json!({ "script": script, "call_ms": call_ms, "saved_ms": saved_ms }),
+        );
+    }
     close_with("note", outcome.summary);
-    emit(file, |out| out.write_all(outcome.script.as_bytes()))
+    Ok(())
 }

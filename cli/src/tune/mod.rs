@@ -47,6 +47,9 @@ pub struct Tuner<'a> {
 pub struct Outcome {
     pub script: String,
     pub summary: String,
+    /// How long a call takes without the script.
+    pub call_seconds: f64,
+    pub saved_seconds: f64,
     /// Of a call with the best configurations.
     pub results: Vec<Value>,
 }
@@ -147,7 +150,8 @@ impl<'a> Tuner<'a> {
         );
         let types = Vec::from_iter(self.inputs.iter().map(describe)).join(", ");
         let header = format!("// Tuned for {}({types}):\n// {summary}.\n", inert(signature.name()));
-        Ok(Outcome { script: header + &self.tunable.script(signature, &kept), summary, results })
+        let script = header + &self.tunable.script(signature, &kept);
+        Ok(Outcome { script, summary, call_seconds: whole, saved_seconds: saved, results })
     }
 
     /// Each family's time with these configurations over its default time, and a call's results.

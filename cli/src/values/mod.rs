@@ -3,6 +3,7 @@
 pub mod assign;
 pub mod compare;
 pub mod generate;
+pub mod json;
 pub mod proto;
 pub mod read;
 pub mod text;

@@ -2,7 +2,7 @@
 
 use crate::sandbox::Sandbox;
 
-const GOOD: &str = r#"vm.module @good
+pub const GOOD: &str = r#"vm.module @good
 vm.export @test_returns
 vm.export @fail_always
 vm.func @test_returns() -> () {

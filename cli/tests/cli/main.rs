@@ -1,11 +1,14 @@
 //! The `eyrie` binary, run as a user runs it, on files in a folder of the test's own.
 
 mod bench;
+mod cache;
 mod check;
 mod containers;
+mod hub;
 mod inputs;
 mod iree;
 mod manual;
+mod mock_hub;
 mod models;
 mod modules;
 mod native;
@@ -14,5 +17,6 @@ mod outputs;
 mod parameters;
 mod portable;
 mod profile;
+mod reports;
 mod sandbox;
 mod transform;

@@ -10,7 +10,10 @@ use tempfile::TempDir;
 
 use crate::onnx;
 
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    folder: TempDir,
+    variables: Vec<(&'static str, String)>,
+}
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -28,7 +31,7 @@ pub fn no_warning() -> impl predicates::Predicate<str> {
 impl Sandbox {
     /// It holds `pair.onnx` ([`onnx::pair`]), and the example's `digits.onnx` and `seven.npy`.
     pub fn new() -> Self {
-        let sandbox = Self(tempfile::tempdir().unwrap());
+        let sandbox = Self { folder: tempfile::tempdir().unwrap(), variables: Vec::new() };
         let example = repository().join("examples/digits");
         fs::copy(example.join("model.onnx"), sandbox.path("digits.onnx")).unwrap();
         fs::copy(example.join("seven.npy"), sandbox.path("seven.npy")).unwrap();
@@ -36,8 +39,13 @@ impl Sandbox {
         sandbox
     }
 
+    /// Sets a variable for the commands that follow.
+    pub fn set(&mut self, name: &'static str, value: impl Into<String>) {
+        self.variables.push((name, value.into()));
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -78,8 +86,14 @@ impl Sandbox {
     /// `eyrie` with the arguments of `line`, split as a shell splits them.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_eyrie"));
-        command.args(shlex::split(line).unwrap()).current_dir(&self.0);
-        command.env("EYRIE_CACHE_DIR", self.path("cache"));
+        command.args(shlex::split(line).unwrap()).current_dir(&self.folder);
+        for (name, _) in std::env::vars_os() {
+            let text = name.to_string_lossy().to_uppercase();
+            if text.starts_with("HF_") || text.ends_with("_PROXY") || text == "EYRIE_CACHE_LIMIT" {
+                command.env_remove(name);
+            }
+        }
+        command.env("EYRIE_CACHE_DIR", self.path("cache")).envs(self.variables.clone());
         command
     }
 
@@ -88,6 +102,13 @@ impl Sandbox {
     pub fn stdout(&self, line: &str) -> String {
         let done = self.command(line).assert().success().stderr(no_warning());
         String::from_utf8(done.get_output().stdout.clone()).unwrap()
+    }
+
+    /// The one object that a command prints with `--json`, when it exits with `status`.
+    #[track_caller]
+    pub fn json(&self, line: &str, status: i32) -> serde_json::Value {
+        let done = self.command(line).arg("--json").assert().code(status);
+        serde_json::from_slice(&done.get_output().stdout).unwrap()
     }
 
     /// Asserts that a command exits with `status`, and that its first line has all of `words`.

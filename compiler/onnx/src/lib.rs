@@ -56,6 +56,11 @@ pub fn external_files(path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
     Ok(Storage::beside(path).files_of(&read(path)?))
 }
 
+/// What the model at `path` calls those files, whether or not they exist.
+pub fn external_locations(path: &Path) -> Result<BTreeSet<String>> {
+    Ok(storage::locations(&read(path)?))
+}
+
 fn read(path: &Path) -> Result<proto::Model> {
     let name = path.display().to_string();
     let bytes =

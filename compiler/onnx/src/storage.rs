@@ -60,27 +60,7 @@ impl Storage {
 
     /// The external files that `model` names and may read.
     pub fn files_of(&self, model: &Model) -> Vec<PathBuf> {
-        let mut graphs: Vec<_> = model.graph.iter().collect();
-        let mut nodes: Vec<_> = model.functions.iter().flat_map(|f| &f.node).collect();
-        let (mut tensors, mut sparse) = (Vec::new(), Vec::new());
-        while !(graphs.is_empty() && nodes.is_empty()) {
-            for graph in graphs.drain(..) {
-                nodes.extend(&graph.node);
-                tensors.extend(&graph.initializer);
-                sparse.extend(&graph.sparse_initializer);
-            }
-            for attribute in nodes.drain(..).flat_map(|node| &node.attribute) {
-                graphs.extend(&attribute.g);
-                tensors.extend(&attribute.t);
-                sparse.extend(&attribute.sparse_tensor);
-            }
-        }
-        tensors
-            .extend(sparse.iter().flat_map(|sparse| sparse.values.iter().chain(&sparse.indices)));
-        let entries = tensors.iter().flat_map(|tensor| &tensor.external_data);
-        let locations: BTreeSet<_> =
-            entries.filter(|e| e.key == "location").map(|e| &e.value).collect();
-        locations.into_iter().filter_map(|location| self.find(location).ok()).collect()
+        locations(model).into_iter().filter_map(|location| self.find(&location).ok()).collect()
     }
 
     /// A link may lead into the model's folder, or beside the file that the model itself links
@@ -102,4 +82,26 @@ impl Storage {
         }
         if path.is_file() { Ok(path) } else { Err(io::Error::other("it is not a file")) }
     }
+}
+
+/// What `model` calls its external files.
+pub fn locations(model: &Model) -> BTreeSet<String> {
+    let mut graphs: Vec<_> = model.graph.iter().collect();
+    let mut nodes: Vec<_> = model.functions.iter().flat_map(|f| &f.node).collect();
+    let (mut tensors, mut sparse) = (Vec::new(), Vec::new());
+    while !(graphs.is_empty() && nodes.is_empty()) {
+        for graph in graphs.drain(..) {
+            nodes.extend(&graph.node);
+            tensors.extend(&graph.initializer);
+            sparse.extend(&graph.sparse_initializer);
+        }
+        for attribute in nodes.drain(..).flat_map(|node| &node.attribute) {
+            graphs.extend(&attribute.g);
+            tensors.extend(&attribute.t);
+            sparse.extend(&attribute.sparse_tensor);
+        }
+    }
+    tensors.extend(sparse.iter().flat_map(|sparse| sparse.values.iter().chain(&sparse.indices)));
+    let entries = tensors.iter().flat_map(|tensor| &tensor.external_data);
+    entries.filter(|entry| entry.key == "location").map(|entry| entry.value.clone()).collect()
 }
