@@ -79,7 +79,10 @@ impl Backend {
             let ptx = eyrie_llvm::ptx(&kernels, capability, threads).map_err(from_llvm)?;
             Ok(code(CudaExecutable::FORMAT, ptx.to_bytes()))
         } else if self.target == Target::Vulkan {
-            Err(Error::invalid("this build cannot write SPIR-V"))
+            Ok(code(
+                eyrie_spirv::FORMAT,
+                eyrie_spirv::compile(&kernels).map_err(Error::bug)?.to_bytes(),
+            ))
         } else {
             Ok(code(eyrie_portable::FORMAT, eyrie_portable::compile(&kernels).map_err(Error::bug)?))
         }

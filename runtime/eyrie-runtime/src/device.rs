@@ -70,6 +70,8 @@ impl Device {
             Self::LocalTask => boxed(CpuDevice::local_task(threads)),
             #[cfg(feature = "cuda")]
             Self::Cuda => boxed(eyrie_hal_cuda::CudaDevice::new()),
+            #[cfg(feature = "vulkan")]
+            Self::Vulkan => boxed(eyrie_hal_wgpu::VulkanDevice::new()),
             #[allow(unreachable_patterns, reason = "a build may have every driver")]
             _ => Err(eyrie_hal::Error::Unsupported(format!(
                 "eyrie-runtime was built without the feature `{self}`"

@@ -1,0 +1,7 @@
+//! Kernels built by hand, on a Vulkan device.
+
+mod harness;
+mod loops;
+mod operations;
+#[path = "../../../llvm/tests/native/samples.rs"]
+mod samples;

@@ -1,0 +1,122 @@
+//! Every operation on every type that a kernel has, against the reference interpreter.
+
+use eyrie_graph::ScalarOp::{self, *};
+use eyrie_graph::interpret::apply;
+use eyrie_kernel::gpu::GpuInst;
+use eyrie_kernel::{Access, Builder, Inst, Value, numeric};
+use eyrie_types::ElementType::{self, Bf16, Bool, F16, F32, F64};
+use eyrie_types::Literal;
+
+use crate::harness::{INVOCATIONS, builder, run};
+use crate::samples::{bound, distance, random, rows};
+
+/// The result of `op` for each row of operands. An invocation takes so many that it owns a word.
+fn compute(op: ScalarOp, rows: &[Vec<Literal>], to: ElementType) -> Vec<Literal> {
+    let (lanes, mut b) = (4 / to.bytes().min(4), builder());
+    let [group, own] = [Inst::WorkgroupId(0), Inst::Gpu(GpuInst::InvocationId)]
+        .map(|inst| b.pure(inst, b.index_type()));
+    let [size, step] = [INVOCATIONS, lanes].map(|n| b.index(n as i64));
+    let first = b.apply(Mul, &[group, size]);
+    let number = b.apply(Add, &[first, own]);
+    let offset = b.apply(Mul, &[number, step]);
+    let access = |b: &mut Builder, ty, writable| {
+        let view = b.binding(numeric::storage_type(ty), writable);
+        Access::contiguous(b.advance(view, offset))
+    };
+    let operands: Vec<Value> = Vec::from_iter(rows[0].iter().map(|x| {
+        let access = access(&mut b, x.ty(), false);
+        let loaded = b.load(access, lanes);
+        numeric::widen(&mut b, loaded, x.ty())
+    }));
+    let value = numeric::apply(&mut b, op, &operands, rows[0][op.arity() - 1].ty(), to);
+    let store = Inst::Store(access(&mut b, to, true), numeric::narrow(&mut b, value, to));
+    b.push(store, &[]);
+
+    let workgroups = rows.len().div_ceil(lanes * INVOCATIONS);
+    let padded = workgroups * lanes * INVOCATIONS;
+    let bytes = |x: Literal| x.bits().to_le_bytes().into_iter().take(x.ty().bytes());
+    let column = |n| rows.iter().cycle().take(padded).flat_map(|row| bytes(row[n])).collect();
+    let inputs = Vec::from_iter((0..op.arity()).map(column));
+    let output = run(&b.finish(), workgroups, &[], &inputs, padded * to.bytes()).unwrap();
+    let bits = |element: &[u8]| element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    output.chunks(to.bytes()).map(|element| Literal::from_bits(to, bits(element))).collect()
+}
+
+/// Vulkan lets a device take such a number for zero.
+fn is_subnormal(x: Literal) -> bool {
+    match x.ty() {
+        F32 | Bf16 => (x.to_f64() as f32).is_subnormal(),
+        F64 => x.to_f64().is_subnormal(),
+        _ => false,
+    }
+}
+
+/// The first row for which `op` is wrong.
+fn fault(op: ScalarOp, rows: &[Vec<Literal>], to: ElementType) -> Option<String> {
+    rows.iter().zip(compute(op, rows, to)).find_map(|(row, actual)| {
+        let (from, expected) = (row[0].ty(), apply(op, row, to));
+        let is_either_zero =
+            matches!(op, Min | Max) && row.iter().chain([&actual]).all(|x| x.to_f64() == 0.0);
+        let is_some_nan = op == Bitcast && from.bits() < 32 && row[0].to_f64().is_nan();
+        let may_flush = row.iter().chain([&expected]).any(|&x| is_subnormal(x));
+        let is_right = distance(actual, expected) <= bound(op, to);
+        (!is_right && !is_either_zero && !is_some_nan && !may_flush).then(|| {
+            let row = Vec::from_iter(row.iter().map(Literal::to_string)).join(", ");
+            format!("{}({row}), {from} to {to}, is {actual} and not {expected}", op.name())
+        })
+    })
+}
+
+/// Tries each of `ops` that is `wanted` on the edges of each type.
+fn check_edges(wanted: impl Fn(ScalarOp) -> bool) {
+    let is_held = |&ty: &ElementType| numeric::register_type(ty) == ty || ty == F16 || ty == Bf16;
+    let types = || ElementType::real().filter(is_held);
+    let mut faults = Vec::new();
+    for &op in ScalarOp::ALL.iter().filter(|&&op| wanted(op)) {
+        for (from, to) in types().flat_map(|from| types().map(move |to| (from, to))) {
+            let mut operands = vec![from; op.arity()];
+            operands[0] = if op == Select { Bool } else { from };
+            if op.accepts(&operands, to) {
+                faults.extend(fault(op, &rows(&operands), to));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+#[ignore = "needs Vulkan"]
+fn arithmetic_matches_the_reference() {
+    check_edges(|op| op != Cast && !op.is_transcendental());
+}
+
+#[test]
+#[ignore = "needs Vulkan"]
+fn casts_match_the_reference() {
+    check_edges(|op| op == Cast);
+}
+
+#[test]
+#[ignore = "needs Vulkan"]
+fn functions_keep_their_bounds() {
+    check_edges(ScalarOp::is_transcendental);
+}
+
+/// These are the ones that depend on how the device rounds a product, a quotient or a root.
+#[test]
+#[ignore = "needs Vulkan"]
+fn random_arguments_keep_their_bounds() {
+    let is_delicate = |op: ScalarOp| op.is_transcendental() || matches!(op, Div | Sqrt | Fma | Rem);
+    let mut faults = Vec::new();
+    for &op in ScalarOp::ALL.iter().filter(|&&op| is_delicate(op)) {
+        for ty in [F32, F64] {
+            let argument = |index: u64| {
+                let signed = random(index) as i64 as f64 / 2f64.powi(63);
+                Literal::from_f64(ty, signed * [1e-3, 1.0, 7.0, 70.0][random(!index) as usize % 4])
+            };
+            let row = |n: u64| (0..op.arity() as u64).map(|k| argument(3 * n + k)).collect();
+            faults.extend(fault(op, &Vec::from_iter((0..20_000).map(row)), ty));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}

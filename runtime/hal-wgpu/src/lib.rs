@@ -1,0 +1,11 @@
+//! The `vulkan` driver, on wgpu, and the [`Program`]s that it loads.
+//!
+//! Internal to eyrie.
+
+#[cfg(feature = "driver")]
+mod driver;
+mod program;
+
+#[cfg(feature = "driver")]
+pub use driver::VulkanDevice;
+pub use program::{Code, Constant, ENTRY_POINT, Entry, FORMAT, MOST_TRIPS, Program};
