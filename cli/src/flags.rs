@@ -20,9 +20,9 @@ use crate::values::path_of;
 #[derive(Args)]
 #[command(next_help_heading = "Compiler")]
 pub struct CompilerFlags {
-    /// What the module will run on [default: host]
-    #[arg(long, value_parser = one_of(Target::ALL, Target::name))]
-    pub target: Option<Target>,
+    /// What the module will run on; it may be several, with commas between [default: host]
+    #[arg(long, value_delimiter = ',', value_parser = one_of(Target::ALL, Target::name))]
+    pub target: Vec<Target>,
 
     /// Fix a symbolic size
     #[arg(long, value_name = "NAME=N", value_parser = parse_dim)]
@@ -76,8 +76,10 @@ impl CompilerFlags {
 
     /// The options for a module that will run on `device`.
     pub fn options_for(&self, device: Option<Device>) -> Result<Options> {
-        let target = self.target.or(device.and_then(Device::target));
-        let options = Options::default().target(target.unwrap_or_default());
+        let options = match self.target[..] {
+            [] => Options::default().target(device.and_then(Device::target).unwrap_or_default()),
+            _ => Options::default().targets(self.target.iter().copied()),
+        };
         let mut options = options
             .direct_convolution(self.direct_convolution)
             .weights(self.weights.unwrap_or_default())

@@ -97,7 +97,7 @@ impl Program {
             self.model("--transform")?;
         }
         let module = match self {
-            Self::Module(module) if compiler.target.is_none() => module.clone(),
+            Self::Module(module) if compiler.target.is_empty() => module.clone(),
             _ => cache::module(self.source("--target")?, &compiler.options_for(device.device)?)?,
         };
         Loaded::start(&module, device, session)

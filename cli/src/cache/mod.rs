@@ -9,7 +9,7 @@ mod key;
 use std::io;
 use std::path::PathBuf;
 
-use eyrie_compiler::{Compiled, Options, Target};
+use eyrie_compiler::{Compiled, Options};
 use eyrie_runtime::Module;
 
 pub use self::folder::Folder;
@@ -67,7 +67,7 @@ fn find_or_compile(source: &Source, options: &Options) -> Result<Outcome> {
     }
     if announce_fallback(options) {
         // It is kept under its own key, so that installing LLVM takes effect.
-        return find_or_compile(source, &options.clone().target(Target::Portable));
+        return find_or_compile(source, &options.clone().targets(options.usable_targets()));
     }
     let turn = folder.take_turn(&key.hash);
     if let Some(entry) = reuse() {

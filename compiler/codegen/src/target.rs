@@ -16,10 +16,18 @@ pub struct Target {
     pub cache_bytes: usize,
     /// The tiles whose accumulators and operands fit the vector registers.
     pub tiles: &'static [RegisterTile],
+    /// Those that take their place for `i32` sums, where the products need registers of their own.
+    pub integer_tiles: Option<&'static [RegisterTile]>,
     /// Whether kernels can call `mmt4d`.
     pub microkernels: bool,
     /// The dot products that are one instruction in a register tile.
     pub dots: &'static [ScalarOp],
+    /// Whether a tile multiplies the halves of `dot_pairs` apart, having no instruction for both.
+    pub parts_pairs: bool,
+    /// Whether a multiplication can take one lane of a register for all of its own.
+    pub multiplies_by_lane: bool,
+    /// Whether kernels can use `matrix_quads`.
+    pub multiplies_matrices: bool,
     /// Present if it is one. Little of the rest then matters.
     pub gpu: Option<Gpu>,
 }
@@ -43,8 +51,12 @@ impl Target {
         vector_bytes: 32,
         cache_bytes: 512 << 10,
         tiles: &[tile(6, 2, 1.0), tile(4, 3, 1.05), tile(8, 1, 1.3)],
+        integer_tiles: None,
         microkernels: false,
         dots: &[],
+        parts_pairs: false,
+        multiplies_by_lane: false,
+        multiplies_matrices: false,
         gpu: None,
     };
 
@@ -53,9 +65,40 @@ impl Target {
         vector_bytes: 64,
         cache_bytes: 1 << 20,
         tiles: &[tile(6, 4, 1.0), tile(8, 3, 1.01), tile(12, 2, 1.04), tile(12, 1, 1.3)],
+        integer_tiles: None,
         microkernels: false,
         dots: &[],
+        parts_pairs: false,
+        multiplies_by_lane: false,
+        multiplies_matrices: false,
         gpu: None,
+    };
+
+    /// Thirty-two 128-bit registers, of which each row of a tile takes one for its left operand.
+    pub const NEON: Target = Target {
+        vector_bytes: 16,
+        tiles: &[tile(5, 4, 1.0), tile(6, 3, 1.02), tile(8, 2, 1.05), tile(8, 1, 1.4)],
+        integer_tiles: Some(&[tile(4, 3, 1.0), tile(4, 2, 1.05), tile(4, 1, 1.4)]),
+        parts_pairs: true,
+        multiplies_by_lane: true,
+        ..Self::AVX2
+    };
+
+    /// With `sdot`. The widths and costs stay, so that the same packed weights serve.
+    pub const NEON_DOTPROD: Target = Target {
+        integer_tiles: Some(&[tile(6, 3, 1.0), tile(8, 2, 1.05), tile(8, 1, 1.4)]),
+        ..Self::NEON
+    };
+
+    /// With `smmla` too.
+    pub const NEON_I8MM: Target = Target { multiplies_matrices: true, ..Self::NEON_DOTPROD };
+
+    /// RISC-V's thirty-two registers of 128 bits or more, in pairs. LLVM spills a sixth row.
+    pub const RVV: Target = Target {
+        tiles: &[tile(5, 2, 1.0), tile(3, 3, 1.1), tile(8, 1, 1.3)],
+        integer_tiles: Some(&[tile(4, 2, 1.0), tile(4, 1, 1.3)]),
+        parts_pairs: true,
+        ..Self::AVX2
     };
 
     /// The interpreter, whose vectors are strips long enough to repay decoding an instruction.
@@ -63,8 +106,12 @@ impl Target {
         vector_bytes: 512,
         cache_bytes: 512 << 10,
         tiles: &[tile(4, 1, 1.0)],
+        integer_tiles: None,
         microkernels: true,
         dots: &[],
+        parts_pairs: false,
+        multiplies_by_lane: false,
+        multiplies_matrices: false,
         gpu: None,
     };
 
@@ -102,6 +149,10 @@ impl Target {
         self.vector_bytes / element.bytes().max(4)
     }
 
+    fn tiles_for(&self, element: ElementType) -> &[RegisterTile] {
+        self.integer_tiles.filter(|_| element == ElementType::I32).unwrap_or(self.tiles)
+    }
+
     /// The width of the tile that covers so many columns soonest.
     pub fn panel_width(&self, element: ElementType, columns: &Size) -> usize {
         if self.calls_mmt4d(element) {
@@ -113,7 +164,7 @@ impl Target {
         }
         let width = |tile: &RegisterTile| tile.vectors * self.lanes(element);
         let time = |tile: &RegisterTile| columns.next_multiple_of(width(tile)) as f64 * tile.cost;
-        let best = self.tiles.iter().min_by(|a, b| time(a).total_cmp(&time(b)));
+        let best = self.tiles_for(element).iter().min_by(|a, b| time(a).total_cmp(&time(b)));
         best.map_or(self.lanes(element), width)
     }
 
@@ -122,6 +173,9 @@ impl Target {
         if self.calls_mmt4d(element) {
             return (width == mmt4d::PANEL).then_some(tile(mmt4d::ROWS, 1, 1.0));
         }
-        self.tiles.iter().copied().find(|tile| tile.vectors * self.lanes(element) == width)
+        self.tiles_for(element)
+            .iter()
+            .copied()
+            .find(|tile| tile.vectors * self.lanes(element) == width)
     }
 }

@@ -11,45 +11,70 @@ use eyrie_runtime::internal::Code;
 
 use crate::{Error, Options, Precision, Result, Target};
 
-/// A target, as the phases need to know it.
+/// A target, or one variant of it, as the phases need to know it.
 pub(crate) struct Backend {
-    pub(crate) target: Target,
+    target: Target,
+    /// The CPU that LLVM compiles for, unless there is no machine code.
+    machine: Option<Machine>,
     pub(crate) shape: eyrie_codegen::Target,
-    /// Whether products of bytes are summed four to a lane.
-    pub(crate) has_quads: bool,
+    /// What sums products of bytes four to a lane, if anything does.
+    pub(crate) quads: Option<ScalarOp>,
     pub(crate) rounds_to_bf16: bool,
     /// Whether the kernels are left for a test to simulate.
     pub(crate) is_unlinked: bool,
 }
 
 impl Backend {
-    pub(crate) fn new(options: &Options) -> Self {
-        let target = options.fallback_reason().map_or(options.target, |reason| {
-            tracing::warn!("compiling for the portable target: {reason}");
-            Target::Portable
-        });
-        Self::for_machine(target, machine(target).as_ref(), options)
+    /// The variant that runs on the most devices.
+    pub(crate) fn new(target: Target, options: &Options) -> Self {
+        Self::variants(target, options).remove(0)
+    }
+
+    /// That one, and then those that differ from it only in their dot products.
+    pub(crate) fn variants(target: Target, options: &Options) -> Vec<Self> {
+        match &machines(target)[..] {
+            [] => vec![Self::for_machine(target, None, options)],
+            all => all.iter().map(|it| Self::for_machine(target, Some(it), options)).collect(),
+        }
     }
 
     fn for_machine(target: Target, own: Option<&Machine>, options: &Options) -> Self {
-        let is_unlinked = options.gpu.is_some();
-        if let Some(gpu) = options.gpu.or_else(|| gpu(target, options.precision)) {
-            let shape = eyrie_codegen::Target::of_gpu(gpu);
-            return Self { target, shape, has_quads: false, rounds_to_bf16: false, is_unlinked };
-        }
-        let bits = own.map(Machine::vector_bits);
-        let tuned = options.tune_for.map_or(bits, |other| machine(other).map(|m| m.vector_bits()));
-        let mut shape = match tuned {
-            None => eyrie_codegen::Target::PORTABLE,
-            Some(512) => eyrie_codegen::Target::AVX512,
-            Some(_) => eyrie_codegen::Target::AVX2,
+        let mut shape = match options.gpu.or_else(|| gpu(target, options.precision)) {
+            Some(gpu) => eyrie_codegen::Target::of_gpu(gpu),
+            None => options.tune_for.map_or(shape_of(own), |it| shape_of(machines(it).first())),
         };
-        shape.dots = own.filter(|_| tuned == bits).map_or(&[], Machine::dots);
-        let has =
-            |dot| options.assume_dots.unwrap_or(shape.dots.contains(&dot)) && !shape.microkernels;
-        let has_quads = has(ScalarOp::DotQuads);
-        let rounds_to_bf16 = has(ScalarOp::DotBf16) && options.precision == Precision::Bf16;
-        Self { target, shape, has_quads, rounds_to_bf16, is_unlinked }
+        if let Some(own) = own.filter(|&own| shape == shape_of(Some(own))) {
+            shape.dots = own.dots();
+        }
+        let has = |dot| {
+            let is_native = !shape.microkernels && shape.gpu.is_none();
+            options.assume_dots.unwrap_or(shape.dots.contains(&dot)) && is_native
+        };
+        let is_signed = shape.dots.contains(&ScalarOp::DotSignedQuads);
+        let quads = if is_signed { ScalarOp::DotSignedQuads } else { ScalarOp::DotQuads };
+        Self {
+            target,
+            machine: own.cloned(),
+            quads: has(quads).then_some(quads),
+            rounds_to_bf16: has(ScalarOp::DotBf16) && options.precision == Precision::Bf16,
+            is_unlinked: options.gpu.is_some(),
+            shape,
+        }
+    }
+
+    /// The target's name, and for a variant the feature that sets it apart.
+    pub(crate) fn name(&self) -> String {
+        let is_variant = |machine: &&Machine| machines(self.target).first() != Some(machine);
+        match self.machine.as_ref().filter(is_variant).and_then(|it| it.features.last()) {
+            Some(feature) => format!("{}+{feature}", self.target),
+            None => self.target.to_string(),
+        }
+    }
+
+    /// Of two that a device can run, the one of the greater rank is the faster.
+    pub(crate) fn rank(&self) -> impl Ord + use<> {
+        let cpu = self.machine.as_ref().map(|it| (it.vector_bits(), it.features.len()));
+        (cuda_capability(self.target), self.shape.gpu.is_some(), cpu)
     }
 
     /// What the fusion policy has to know.
@@ -61,7 +86,7 @@ impl Backend {
     pub(crate) fn on_host(&self) -> Self {
         let needs_no_llvm = self.target == Target::Portable || obstacle_on_host().is_some();
         let target = if needs_no_llvm { Target::Portable } else { Target::Host };
-        Self::new(&Options::default().target(target))
+        Self::new(target, &Options::default())
     }
 
     pub(crate) fn compile(&self, executable: &Executable) -> Result<Code> {
@@ -73,8 +98,8 @@ impl Backend {
             eyrie_llvm::Error::Internal { .. } => Error::bug(error),
             _ => Error::invalid(error),
         };
-        if let Some(machine) = machine(self.target) {
-            Ok(Code::from(&eyrie_llvm::compile(&kernels, &machine, threads).map_err(from_llvm)?))
+        if let Some(machine) = &self.machine {
+            Ok(Code::from(&eyrie_llvm::compile(&kernels, machine, threads).map_err(from_llvm)?))
         } else if let Some(capability) = cuda_capability(self.target) {
             let ptx = eyrie_llvm::ptx(&kernels, capability, threads).map_err(from_llvm)?;
             Ok(code(CudaExecutable::FORMAT, ptx.to_bytes()))
@@ -109,69 +134,34 @@ fn cuda_capability(target: Target) -> Option<u32> {
 
 /// What keeps machine code from being made for this CPU, if anything does.
 pub(crate) fn obstacle_on_host() -> Option<String> {
-    let llvm = Machine::host().check().and_then(|()| eyrie_llvm::version());
-    llvm.err().map(|error| error.to_string())
+    Machine::host().check().err().map(|error| error.to_string())
 }
 
-/// The CPU that LLVM compiles for, unless the target has no machine code.
-fn machine(target: Target) -> Option<Machine> {
+/// The CPUs that LLVM compiles a target for, from the plainest on.
+fn machines(target: Target) -> Vec<Machine> {
     match target {
-        Target::Host => Some(Machine::host()),
-        Target::X86_64V3 => Some(Machine::x86_64_v3()),
-        Target::X86_64V4 => Some(Machine::x86_64_v4()),
-        _ => None,
+        Target::Host => vec![Machine::host()],
+        Target::X86_64V3 => vec![Machine::x86_64_v3()],
+        Target::X86_64V4 => vec![Machine::x86_64_v4()],
+        Target::Aarch64 => Machine::aarch64().into(),
+        Target::Riscv64 => vec![Machine::riscv64()],
+        _ => Vec::new(),
+    }
+}
+
+/// The tiles for a CPU, or without one for the interpreter.
+fn shape_of(machine: Option<&Machine>) -> eyrie_codegen::Target {
+    use eyrie_codegen::Target as Shape;
+    let Some(machine) = machine else { return Shape::PORTABLE };
+    match machine.architecture() {
+        "aarch64" if machine.has("i8mm") => Shape::NEON_I8MM,
+        "aarch64" if machine.has("dotprod") => Shape::NEON_DOTPROD,
+        "aarch64" => Shape::NEON,
+        "riscv64" => Shape::RVV,
+        _ if machine.vector_bits() == 512 => Shape::AVX512,
+        _ => Shape::AVX2,
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use eyrie_graph::{Function, Module};
-
-    use super::*;
-    use crate::pipeline::optimize;
-
-    /// The instructions of the loop that holds the most of `instruction`, in the code for `graph`.
-    fn hottest_loop(graph: &str, machine: &Machine, instruction: &str) -> Vec<String> {
-        let options = Options::default().precision(Precision::Bf16);
-        let backend = Backend::for_machine(Target::Host, Some(machine), &options);
-        let mut module = Module::from(graph.parse::<Function>().unwrap());
-        optimize(&mut module, &options, &backend).unwrap();
-        let mut executable = Executable::default();
-        eyrie_flow::form_dispatches(&mut module.functions[0]);
-        executable.add(&mut module.functions[0], &backend.shape);
-        let text = eyrie_llvm::assembly(&executable.kernels(), machine).unwrap();
-        let blocks = text.split("\n.LBB").map(|block| block.split("\n\tj").next().unwrap());
-        let hottest = blocks.max_by_key(|block| block.matches(instruction).count()).unwrap();
-        hottest.lines().skip(1).map(|line| line.trim().to_owned()).collect()
-    }
-
-    #[test]
-    #[ignore = "needs libLLVM"]
-    fn a_tile_of_dot_products_has_their_instruction_and_no_spill() {
-        let bytes = "function main(x = %0: ui8[96, 512], z = %1: ui8[], y = %2: i8[512, 64]) {
-            %3: i32[96, 512] = map { sub(cast<i32>(%0[@0, @1]), cast<i32>(%1[])) }
-            %4: i32[512, 64] = map { cast<i32>(%2[@0, @1]) }
-            %5: i32[96, 64] = reduce [512] { mul(%3[@0, @2], %4[@2, @1]) } by add
-            return sums = %5
-        }";
-        let floats = "function main(x = %0: f32[96, 512], y = %1: f32[512, 64]) {
-            %2: f32[96, 64] = reduce [512] { mul(%0[@0, @2], %1[@2, @1]) } by add
-            return sums = %2
-        }";
-        for (mut machine, feature, graph, instruction, vectors) in [
-            (Machine::x86_64_v3(), "avxvnni", bytes, "vpdpbusd", 2),
-            (Machine::x86_64_v4(), "avx512vnni", bytes, "vpdpbusd", 4),
-            (Machine::x86_64_v4(), "avx512bf16", floats, "vdpbf16ps", 4),
-        ] {
-            machine.features.push(feature.to_owned());
-            let body = hottest_loop(graph, &machine, instruction);
-            let count = |part: &str| body.iter().filter(|line| line.contains(part)).count();
-            let listing = format!("{feature}:\n{}", body.join("\n"));
-            // Each step of six rows has its products, the loads of the panel, and the broadcasts.
-            let steps = (count(instruction) / (6 * vectors)).max(1);
-            assert_eq!(count(instruction), steps * 6 * vectors, "{listing}");
-            assert_eq!(count("mm"), steps * (6 * vectors + vectors + 6), "{listing}");
-            assert_eq!(count("%rsp"), 0, "{listing}");
-        }
-    }
-}
+mod tests;

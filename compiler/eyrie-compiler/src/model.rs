@@ -122,11 +122,12 @@ impl Model {
         let defers_constants = matches!(self.0, Form::Graph(_, Some(_)));
         let options = &Options { defers_constants, ..options.clone() };
         let mut module = self.import(options)?;
-        let script = options
-            .transform
-            .as_ref()
-            .map(|(name, text)| Phase::Flow.run(|| Script::run(name, text, &self.outline()?)));
-        let script = script.transpose()?;
+        let script = || {
+            let given = options.transform.as_ref();
+            let run = given
+                .map(|(name, text)| Phase::Flow.run(|| Script::run(name, text, &self.outline()?)));
+            run.transpose()
+        };
         contain(|| {
             let parameters = options.export_parameters.then(|| export_parameters(&mut module));
             Ok((pipeline::run(module, options, script, stop)?, parameters.unwrap_or_default()))

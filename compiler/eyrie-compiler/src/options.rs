@@ -1,17 +1,19 @@
-//! What a caller can choose: the target, fixed sizes, and the phase to stop after.
+//! What a caller can choose: the targets, fixed sizes, and the phase to stop after.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
+use crate::backend::{Backend, obstacle_on_host};
 use crate::error::contain;
 use crate::gpu::Gpu;
-use crate::{Error, Result, backend};
+use crate::{Error, Result};
 
 /// How to compile. The default is fully optimised code for this CPU, for every size.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    pub(crate) target: Target,
+    /// None stands for the host.
+    pub(crate) targets: BTreeSet<Target>,
     pub(crate) dims: BTreeMap<String, usize>,
     pub(crate) extern_domains: BTreeSet<String>,
     pub(crate) direct_convolution: bool,
@@ -31,7 +33,15 @@ impl Options {
     /// Compiles for `target`.
     #[must_use]
     pub fn target(self, target: Target) -> Self {
-        Self { target, ..self }
+        self.targets([target])
+    }
+
+    /// Compiles one module for all of `targets`, or for the host if there are none. A session takes
+    /// the best that its device can run, whatever their order. The weights are stored once: where
+    /// the targets would pack them differently, a session does that as it starts.
+    #[must_use]
+    pub fn targets(self, targets: impl IntoIterator<Item = Target>) -> Self {
+        Self { targets: targets.into_iter().collect(), ..self }
     }
 
     /// Fixes the symbolic size that the model's inputs call `name`.
@@ -114,13 +124,14 @@ impl Options {
         Self { assume_dots, ..self }
     }
 
-    /// Whether a lower precision is asked for, and the target has no instructions for it.
+    /// Whether a lower precision is asked for, and no target has instructions for it.
     #[doc(hidden)]
     pub fn ignores_precision(&self) -> bool {
+        let mut backends = self.usable_targets().into_iter().map(|it| Backend::new(it, self));
         match self.precision {
             Precision::F32 => false,
-            Precision::Bf16 => !backend::Backend::new(self).rounds_to_bf16,
-            Precision::Tf32 => !backend::Backend::new(self).shape.gpu.is_some_and(|gpu| gpu.tf32),
+            Precision::Bf16 => !backends.any(|backend| backend.rounds_to_bf16),
+            Precision::Tf32 => !backends.any(|it| it.shape.gpu.is_some_and(|gpu| gpu.tf32)),
         }
     }
 
@@ -134,7 +145,15 @@ impl Options {
     /// Why the module will be portable although the host was asked for, if it will.
     #[doc(hidden)]
     pub fn fallback_reason(&self) -> Option<String> {
-        (self.target == Target::Host).then(backend::obstacle_on_host)?
+        (self.targets.is_empty() || self.targets.contains(&Target::Host)).then(obstacle_on_host)?
+    }
+
+    /// The targets, with the portable one in place of a host that no code can be made for.
+    #[doc(hidden)]
+    pub fn usable_targets(&self) -> BTreeSet<Target> {
+        let host = if self.fallback_reason().is_some() { Target::Portable } else { Target::Host };
+        let given = self.targets.iter().map(|&it| if it == Target::Host { host } else { it });
+        given.chain(self.targets.is_empty().then_some(host)).collect()
     }
 }
 
@@ -192,6 +211,10 @@ named! {
     X86_64V3 "x86-64-v3",
     /// Any x86-64 CPU with AVX-512.
     X86_64V4 "x86-64-v4",
+    /// Any 64-bit Arm CPU. A quantised model also gets code for those with `dotprod` and `i8mm`.
+    Aarch64 "aarch64",
+    /// Any 64-bit RISC-V CPU with version 1.0 of the vector extension.
+    Riscv64 "riscv64",
     /// Any CPU. The module holds no machine code, and compiling it needs no LLVM.
     Portable "portable",
     /// A GPU with Vulkan 1.1, or with Metal or Direct3D 12. Compiling needs no LLVM.

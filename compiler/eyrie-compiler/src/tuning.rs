@@ -40,7 +40,10 @@ pub struct Family {
 
 impl Tunable {
     pub fn new(model: &Model, options: &Options) -> Result<Self> {
-        let (mut optimised, backend) = (model.import(options)?, Backend::new(options));
+        let [target] = Vec::from_iter(options.usable_targets())[..] else {
+            return Err(Error::invalid("a script is tuned for one target, and there are several"));
+        };
+        let (mut optimised, backend) = (model.import(options)?, Backend::new(target, options));
         pipeline::optimize(&mut optimised, options, &backend)?;
         contain(|| {
             let mut formed = optimised.clone();
@@ -53,8 +56,8 @@ impl Tunable {
     pub fn compile(&self, script: Option<&str>) -> Result<Compiled> {
         contain(|| {
             let script = script.map(|text| Script::run("the tuner's script", text, &self.outline));
-            match pipeline::lower(self.optimised.clone(), &self.backend, script.transpose()?, None)?
-            {
+            let (module, image) = (self.optimised.clone(), Default::default());
+            match pipeline::lower(module, &self.backend, script.transpose()?, None, image)? {
                 Product::Image(image) => Ok(Compiled { image, parameters: Vec::new() }),
                 _ => Err(Error::bug("the pipeline stopped unasked")),
             }

@@ -90,7 +90,7 @@ impl Reduction {
         let Node::Apply(op, x) = body.node(*body.results.first()?) else { return None };
         let is_product = match op {
             ScalarOp::Mul | ScalarOp::DotPairs => true,
-            ScalarOp::DotQuads | ScalarOp::DotBf16 => {
+            ScalarOp::DotQuads | ScalarOp::DotSignedQuads | ScalarOp::DotBf16 => {
                 matches!(body.node(x[2]), Node::Literal(addend) if addend.bits() == 0)
             }
             _ => false,

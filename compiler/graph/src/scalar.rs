@@ -83,6 +83,8 @@ scalar_ops! {
     /// Reads the first `i32` as four `ui8` and the second as four `i8`, and adds their four
     /// products to the third.
     DotQuads "dot_quads" 3 I32,
+    /// As `DotQuads`, but the bytes of the first are `i8` too.
+    DotSignedQuads "dot_signed_quads" 3 I32,
     /// Reads the bits of the first two as two `bf16` each. Adds the product of the high halves to
     /// the third, and then that of the low, as `Fma` does. Subnormals may count as zero.
     DotBf16 "dot_bf16" 3 F32,

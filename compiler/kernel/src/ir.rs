@@ -78,6 +78,9 @@ pub enum Inst {
     Apply(ScalarOp, SmallVec<[Value; 3]>),
     /// The given lanes of the two vectors laid end to end.
     Shuffle(Value, Value, Vec<usize>),
+    /// Reads the first two `4xi32` as two rows of eight `i8` each, and adds to lane `2i + j` of the
+    /// third the dot product of the first's row `i` and the second's row `j`. Only Arm has it.
+    MatrixQuads([Value; 3]),
 
     /// A view of the start of a binding.
     Binding(usize),
@@ -232,6 +235,7 @@ impl Inst {
             Inst::Shuffle(a, b, _) | Inst::Advance(a, b) => [*a, *b][..].into(),
             Inst::Load(access) => access.operands().collect(),
             Inst::Store(access, value) => access.operands().chain([*value]).collect(),
+            Inst::MatrixQuads(operands) => operands[..].into(),
             Inst::Mmt4d(p) => {
                 let counts = [p.rows, p.panels, p.depth, p.accumulate];
                 [p.out, p.lhs, p.rhs].into_iter().flatten().chain(counts).collect()

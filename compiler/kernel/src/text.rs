@@ -82,6 +82,7 @@ impl Printer<'_, '_> {
             Inst::Splat(_) => format!("splat {operands}"),
             Inst::Apply(op, _) => format!("{} {operands}", op.name()),
             Inst::Shuffle(_, _, lanes) => format!("shuffle {operands}, {lanes:?}"),
+            Inst::MatrixQuads(_) => format!("matrix_quads {operands}"),
             Inst::Scratch(_) => format!("scratch {operands}"),
             Inst::Advance(..) => format!("advance {operands}"),
             Inst::Load(access) => format!("load {}", self.access(access)),

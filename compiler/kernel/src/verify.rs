@@ -103,6 +103,9 @@ impl Verifier<'_> {
             (Inst::Shuffle(_, _, lanes), &[Data(a, m), Data(b, n)], &[result]) => {
                 a == b && result == Data(a, lanes.len()) && lanes.iter().all(|&lane| lane < m + n)
             }
+            (Inst::MatrixQuads(_), &[a, b, sum], &[result]) => {
+                [a, b, sum, result] == [Data(ElementType::I32, 4); 4]
+            }
             (Inst::Binding(index), _, &[View(element)]) => {
                 self.kernel.bindings.get(*index).is_some_and(|binding| binding.element == element)
             }

@@ -11,6 +11,7 @@ mod library;
 mod link;
 mod locate;
 mod machine;
+mod relocate;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -45,6 +46,17 @@ pub fn compile(
     }
     let architecture = machine.architecture().to_owned();
     Ok(NativeExecutable { architecture, features: machine.features.clone(), image, entries })
+}
+
+/// The image of a function named `kernel`, given as LLVM IR, and where in it that starts.
+pub fn compile_ir(ir: &str, machine: &Machine) -> Result<(Vec<u8>, usize)> {
+    machine.check()?;
+    let backend = Backend::new(locate::library()?, machine).map_err(Error::Unsupported)?;
+    let mut image = Vec::new();
+    let object =
+        backend.generate(&format!("target triple = {:?}\n{ir}", machine.triple), Output::Object);
+    let start = object.and_then(|object| link::append(&mut image, &object));
+    Ok((image, start.map_err(Error::in_kernel(emit::FUNCTION))?))
 }
 
 /// The LLVM IR of the kernels: a module for each, one after another.

@@ -70,19 +70,22 @@ impl Library {
         let file = unsafe { libloading::Library::new(path) }
             .map_err(|error| error.source().map_or(error.to_string(), ToString::to_string))?;
         let (functions, version) = (Functions::of(&file)?, major_version(&file)?);
-        for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
-            // SAFETY: the initialisers take and return nothing.
-            unsafe {
-                symbol::<unsafe extern "C" fn()>(&file, &format!("LLVMInitializeX86{part}"))?()
-            };
-            let for_ptx = format!("LLVMInitializeNVPTX{part}");
-            // SAFETY: as above. A library that lacks this one is still of use for the CPU.
-            _ = unsafe { symbol::<unsafe extern "C" fn()>(&file, &for_ptx).map(|start| start()) };
+        let start = |target: &str| {
+            ["TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"].map(|part| {
+                let name = format!("LLVMInitialize{target}{part}");
+                // SAFETY: the initialisers take and return nothing.
+                unsafe { symbol::<unsafe extern "C" fn()>(&file, &name).map(|start| start()) }
+            })
+        };
+        // A library that lacks some of them is still of use for the rest.
+        let [has_x86, ..] = ["X86", "AArch64", "RISCV", "NVPTX"].map(|it| start(it)[0].is_ok());
+        let mut options = vec![c"eyrie".as_ptr()];
+        if has_x86 {
+            // LLVM 22 aborts in this pass, on a memory access whose size it does not know.
+            options.push(c"-x86-disable-avoid-SFB".as_ptr());
+            // It regroups an integer tile's sums into more than there are registers.
+            options.push(c"-x86-machine-combiner=false".as_ptr());
         }
-        // LLVM 22 aborts in this pass, on a memory access whose size it does not know.
-        let mut options = vec![c"eyrie".as_ptr(), c"-x86-disable-avoid-SFB".as_ptr()];
-        // It regroups an integer tile's sums into more than there are registers.
-        options.push(c"-x86-machine-combiner=false".as_ptr());
         if version <= 15 {
             // Otherwise one cheap instruction stays in a loop, with the lane mask made from it.
             options.push(c"-hoist-cheap-insts".as_ptr());
@@ -159,16 +162,25 @@ pub struct Backend {
 }
 
 impl Backend {
-    /// A CPU's features and tuning are not set here: each function states its own.
+    /// An x86 or Arm CPU's features and tuning are not set here: each function states its own.
+    /// RISC-V's also choose the calling convention, which saves float registers only if it has `d`.
     pub fn new(library: &'static Library, machine: &Machine) -> Result<Self, String> {
         let llvm = &library.functions;
         let triple = CString::new(&*machine.triple).map_err(|error| error.to_string())?;
-        let [cpu, features] = [machine.cpu.clone(), machine.feature_list()]
-            .map(|text| CString::new(text).ok().filter(|_| machine.is_gpu()).unwrap_or_default());
+        let texts = match machine.architecture() {
+            "nvptx64" => [machine.cpu.clone(), machine.feature_list()],
+            "riscv64" => [String::new(), machine.feature_list()],
+            _ => Default::default(),
+        };
+        let [cpu, features] = texts.map(|text| CString::new(text).unwrap_or_default());
+        let absent =
+            || format!("this libLLVM has no code generator for {}", machine.architecture());
         let mut target = null_mut();
         // SAFETY: the strings end in NUL, and `target` is used only if it was found.
         let handle = unsafe {
-            library.attempt(|message| (llvm.target)(triple.as_ptr(), &raw mut target, message))?;
+            library
+                .attempt(|message| (llvm.target)(triple.as_ptr(), &raw mut target, message))
+                .map_err(|_| absent())?;
             (llvm.create_machine)(
                 target,
                 triple.as_ptr(),
@@ -180,7 +192,7 @@ impl Backend {
             )
         };
         match handle.is_null() {
-            true => Err(format!("LLVM has no code generator for {}", machine.triple)),
+            true => Err(absent()),
             false => Ok(Self { library, machine: handle }),
         }
     }

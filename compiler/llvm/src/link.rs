@@ -4,24 +4,24 @@ use std::collections::HashMap;
 
 use object::read::elf::ElfFile64;
 use object::{
-    LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
-    SectionKind, elf,
+    Architecture, LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags,
+    RelocationTarget, SectionKind,
 };
 
 use crate::emit::FUNCTION;
-
-/// `int3`, which traps.
-const PADDING: u8 = 0xCC;
+use crate::relocate::{Reference, relocate};
 
 /// Adds an object's code and constants to `image`, and returns where its function starts.
 pub fn append(image: &mut Vec<u8>, object: &[u8]) -> Result<usize, String> {
     let unreadable = |error: object::Error| format!("LLVM's object is unreadable: {error}");
     let file = ElfFile64::<LittleEndian>::parse(object).map_err(unreadable)?;
 
+    // An instruction that traps.
+    let padding = if file.architecture() == Architecture::X86_64 { 0xCC } else { 0 };
     let mut starts = HashMap::new();
     for section in file.sections() {
         if matches!(section.kind(), SectionKind::Text | SectionKind::ReadOnlyData) {
-            image.resize(image.len().next_multiple_of(section.align().max(1) as usize), PADDING);
+            image.resize(image.len().next_multiple_of(section.align().max(1) as usize), padding);
             starts.insert(section.index(), image.len());
             image.extend_from_slice(section.data().map_err(unreadable)?);
         }
@@ -34,21 +34,19 @@ pub fn append(image: &mut Vec<u8>, object: &[u8]) -> Result<usize, String> {
         }
     };
 
+    let mut references = Vec::new();
     for section in file.sections() {
         let Some(start) = starts.get(&section.index()) else { continue };
         for (offset, relocation) in section.relocations() {
-            let (
-                RelocationTarget::Symbol(symbol),
-                RelocationFlags::Elf { r_type: elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 },
-            ) = (relocation.target(), relocation.flags())
+            let (RelocationTarget::Symbol(symbol), RelocationFlags::Elf { r_type: kind }) =
+                (relocation.target(), relocation.flags())
             else {
                 return Err(format!("the code is not position-independent: {relocation:?}"));
             };
-            let place = start + offset as usize;
-            let distance = address(symbol)? as i64 + relocation.addend() - place as i64;
-            let distance = i32::try_from(distance).map_err(|_| "the code is over 2 GiB")?;
-            image[place..place + 4].copy_from_slice(&distance.to_le_bytes());
+            let target = address(symbol)? as i64 + relocation.addend();
+            references.push(Reference { kind, place: start + offset as usize, target });
         }
     }
+    relocate(image, file.architecture(), &references)?;
     address(file.symbol_by_name(FUNCTION).ok_or("LLVM's object has no function")?.index())
 }

@@ -14,11 +14,13 @@ const VARIABLE: &str = "EYRIE_LLVM";
 const SYSTEM_FOLDERS: &[&str] = &[
     "/usr/lib/x86_64-linux-gnu",
     "/usr/lib/aarch64-linux-gnu",
+    "/usr/lib/riscv64-linux-gnu",
     "/usr/lib64",
     "/usr/lib",
     "/usr/local/lib",
     "/opt/homebrew/opt/llvm/lib",
     "/usr/local/opt/llvm/lib",
+    "/opt/local/lib",
 ];
 
 pub fn library() -> Result<&'static Library> {
@@ -61,7 +63,17 @@ fn usual_folders() -> impl Iterator<Item = PathBuf> {
         let root = String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?;
         Some(Path::new(root.trim()).join("lib"))
     });
-    beside.into_iter().chain(toolchain.flatten()).chain(SYSTEM_FOLDERS.iter().map(PathBuf::from))
+    beside.into_iter().chain(toolchain.flatten()).chain(system_folders())
+}
+
+fn system_folders() -> Vec<PathBuf> {
+    if !cfg!(windows) {
+        return SYSTEM_FOLDERS.iter().map(PathBuf::from).collect();
+    }
+    let installed =
+        env::var_os("ProgramFiles").map(|root| Path::new(&root).join("LLVM").join("bin"));
+    let path = env::var_os("PATH").unwrap_or_default();
+    installed.into_iter().chain(env::split_paths(&path).filter(|it| it.is_absolute())).collect()
 }
 
 /// The newest first.
@@ -76,9 +88,11 @@ fn libraries_in(folder: &Path) -> Vec<PathBuf> {
 
 /// The version in the name of a shared libLLVM, or 0 if the name has none.
 fn version_in(name: &str) -> Option<u32> {
+    // What LLVM's own installer for Windows has of it.
+    let name = if name == "LLVM-C.dll" { "libLLVM.dll" } else { name };
     let rest = name.strip_prefix("libLLVM").filter(|rest| rest.starts_with(['-', '.']))?;
     let version = rest.split(['-', '.']).find_map(|part| part.parse().ok());
-    rest.split('.').any(|part| matches!(part, "so" | "dylib")).then(|| version.unwrap_or(0))
+    rest.split('.').any(|part| matches!(part, "so" | "dylib" | "dll")).then(|| version.unwrap_or(0))
 }
 
 #[cfg(test)]
@@ -90,6 +104,8 @@ mod tests {
         assert_eq!(version_in("libLLVM.so.22.1-rust-1.95.0-stable"), Some(22));
         assert_eq!(version_in("libLLVM-15.so.1"), Some(15));
         assert_eq!(version_in("libLLVM.dylib"), Some(0));
+        assert_eq!(version_in("LLVM-C.dll"), Some(0));
+        assert_eq!(version_in("libLLVM-21.dll"), Some(21));
         assert_eq!(version_in("libLLVMCore.a"), None);
         assert_eq!(version_in("libLLVMSPIRVLib.so.15"), None);
     }

@@ -10,6 +10,13 @@ const X86_REQUIRED: &[&str] = &["avx2", "fma", "f16c"];
 const X86_V3: &[&str] = &["avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "popcnt"];
 const X86_V4: &[&str] = &["avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512cd"];
 const X86_DOT_PRODUCTS: &[&str] = &["avxvnni", "avx512vnni", "avx512bf16"];
+const ARM_REQUIRED: &[&str] = &["fp-armv8", "neon"];
+/// Every CPU that has one has those before it.
+const ARM_DOT_PRODUCTS: &[&str] = &["dotprod", "i8mm"];
+/// `v` promises registers of at least 128 bits, and the code assumes no more.
+const RISCV_REQUIRED: &[&str] = &["m", "f", "d", "c", "v"];
+/// Older versions call the C library to round a float, and have only parts of the vector extension.
+const OLDEST_FOR_RISCV: u32 = 19;
 
 /// The CPU that code is made for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -28,7 +35,9 @@ impl Machine {
 
     /// This machine, with those of its features that kernels have a use for.
     pub fn host() -> Self {
-        let mut features = [X86_V3, X86_V4, X86_DOT_PRODUCTS].concat();
+        let mut features =
+            [X86_V3, X86_V4, X86_DOT_PRODUCTS, ARM_REQUIRED, ARM_DOT_PRODUCTS, RISCV_REQUIRED]
+                .concat();
         features.retain(|feature| host_features().contains(feature));
         Self::new(HOST_ARCHITECTURE, Self::HOST_CPU, &features)
     }
@@ -43,6 +52,18 @@ impl Machine {
         Self::new("x86_64", "x86-64-v4", &[X86_V3, X86_V4].concat())
     }
 
+    /// Any 64-bit Arm CPU, then any with `dotprod`, then any with `i8mm` too.
+    pub fn aarch64() -> [Self; 3] {
+        [0, 1, 2].map(|count| {
+            Self::new("aarch64", "generic", &[ARM_REQUIRED, &ARM_DOT_PRODUCTS[..count]].concat())
+        })
+    }
+
+    /// Any 64-bit RISC-V CPU with version 1.0 of the vector extension.
+    pub fn riscv64() -> Self {
+        Self::new("riscv64", "generic-rv64", RISCV_REQUIRED)
+    }
+
     /// An NVIDIA GPU such as `sm_80`. Every later one can run its code.
     pub(crate) fn cuda(capability: u32) -> Self {
         let (triple, features) = ("nvptx64-nvidia-cuda".to_owned(), vec!["ptx78".to_owned()]);
@@ -53,14 +74,16 @@ impl Machine {
         self.architecture() == "nvptx64"
     }
 
-    /// `host`, `x86-64-v3` or `x86-64-v4`.
-    pub fn named(name: &str) -> Option<Self> {
-        match name {
-            "host" => Some(Self::host()),
-            "x86-64-v3" => Some(Self::x86_64_v3()),
-            "x86-64-v4" => Some(Self::x86_64_v4()),
-            _ => None,
-        }
+    pub(crate) fn is_x86(&self) -> bool {
+        self.architecture() == "x86_64"
+    }
+
+    pub(crate) fn is_arm(&self) -> bool {
+        self.architecture() == "aarch64"
+    }
+
+    pub(crate) fn is_riscv(&self) -> bool {
+        self.architecture() == "riscv64"
     }
 
     /// The first part of the triple.
@@ -73,12 +96,16 @@ impl Machine {
         self.features.iter().any(|name| name == feature)
     }
 
-    /// The width of a vector register.
+    /// The width of a vector register, or the least that it may have.
     pub fn vector_bits(&self) -> usize {
-        if self.has("avx512f") { 512 } else { 256 }
+        match self.is_x86() {
+            true if self.has("avx512f") => 512,
+            true => 256,
+            false => 128,
+        }
     }
 
-    /// The dot products that have an instruction for a whole vector register. A kernel may
+    /// The dot products that are quick on a whole vector register. A kernel may
     /// hold no other, but for `DotPairs`.
     pub fn dots(&self) -> &'static [ScalarOp] {
         let quads = self.has(if self.vector_bits() == 512 { "avx512vnni" } else { "avxvnni" });
@@ -86,19 +113,56 @@ impl Machine {
             (true, true) => &[ScalarOp::DotQuads, ScalarOp::DotBf16],
             (true, false) => &[ScalarOp::DotQuads],
             (false, true) => &[ScalarOp::DotBf16],
-            (false, false) => &[],
+            _ if self.is_arm() => &[ScalarOp::DotSignedQuads],
+            _ => &[],
         }
     }
 
-    /// Whether native code can be made for this machine.
+    /// Whether native code can be made for this machine, with the libLLVM that there is.
     pub fn check(&self) -> Result<()> {
-        let missing: Vec<_> = X86_REQUIRED.iter().copied().filter(|name| !self.has(name)).collect();
-        let reason = match self.architecture() {
-            "x86_64" if missing.is_empty() => return Ok(()),
-            "x86_64" => format!("native code needs a CPU with {}", missing.join(", ")),
-            other => format!("native code is for x86_64, and this target is {other}"),
+        let refuse = |reason| Err(Error::Unsupported(reason));
+        let required = match self.architecture() {
+            "x86_64" => X86_REQUIRED,
+            "aarch64" => ARM_REQUIRED,
+            "riscv64" => RISCV_REQUIRED,
+            other => {
+                return refuse(format!(
+                    "native code is for x86_64, aarch64 or riscv64, not {other}"
+                ));
+            }
         };
-        Err(Error::Unsupported(reason))
+        let missing: Vec<_> = required.iter().copied().filter(|name| !self.has(name)).collect();
+        if !missing.is_empty() {
+            return refuse(format!("native code needs a CPU with {}", missing.join(", ")));
+        }
+        let version = crate::version()?;
+        if self.is_riscv() && version < OLDEST_FOR_RISCV {
+            return refuse(format!(
+                "riscv64 needs LLVM {OLDEST_FOR_RISCV} or later, and the one in use is {version}; \
+                 set EYRIE_LLVM to a newer one"
+            ));
+        }
+        Ok(())
+    }
+
+    /// What a function has to state so that LLVM compiles it for this CPU.
+    pub(crate) fn attributes(&self) -> String {
+        const PROBES: &str = r#""probe-stack"="inline-asm""#;
+        let (features, bits, cpu) = (self.feature_list(), self.vector_bits(), &self.cpu);
+        let (baseline, features, more) = match self.architecture() {
+            // macOS and Windows keep that register for themselves.
+            "aarch64" => ("generic", features + ",+reserve-x18", PROBES.to_owned()),
+            // In LLVM 22, a probe overwrites registers that are in use.
+            "riscv64" => ("generic-rv64", features, String::new()),
+            _ => {
+                let widths =
+                    format!(r#""prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}""#);
+                ("x86-64", features, format!("{widths} {PROBES}"))
+            }
+        };
+        format!(
+            r#""target-cpu"="{baseline}" "tune-cpu"="{cpu}" "target-features"="{features}" {more}"#
+        )
     }
 
     /// The features as LLVM takes them.

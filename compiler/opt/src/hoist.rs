@@ -1,14 +1,17 @@
 //! Takes the work that depends only on constants out of a function, to be done when compiling.
 
+use std::collections::HashSet;
+
 use cranelift_entity::SecondaryMap;
 use eyrie_graph::{Block, Function, Op, OpKind, Size, Tensor, Value, Values};
 
 use crate::rewrite::is_constant;
 
 /// Replaces the results of constant work by constants. That work is handed to `evaluate` as one
-/// function, with the tensors that it starts from as inputs.
+/// function, with the tensors that it starts from as inputs. The work on `left` stays.
 pub fn hoist_constants<E>(
     function: &mut Function,
+    left: &HashSet<Value>,
     evaluate: impl FnOnce(Function, Vec<Tensor>) -> Result<Vec<Tensor>, E>,
 ) -> Result<(), E> {
     let mut constant = SecondaryMap::<Value, bool>::new();
@@ -16,7 +19,11 @@ pub fn hoist_constants<E>(
     function.body.results.iter().for_each(|&result| needed[result] = true);
     let mut work = Vec::new();
     function.body.walk(&mut |op| {
-        let is_left = matches!(op.kind, OpKind::Weight(_)) || is_huge_fill(op, &function.values);
+        let is_left = match op.kind {
+            OpKind::Constant(_) => false,
+            OpKind::Weight(_) => true,
+            _ => op.results.iter().any(|r| left.contains(r)) || is_huge_fill(op, &function.values),
+        };
         if !is_left && is_constant(op, &function.values, &constant) {
             op.results.iter().for_each(|&result| constant[result] = true);
             work.push(op.clone());

@@ -13,10 +13,10 @@ use crate::rewrite::{Rewriter, rewrite};
 use crate::views::Through;
 use crate::words::{Words, dimension_of, is_packable};
 
-pub fn use_integers(function: &mut Function, has_quads: bool) {
+pub fn use_integers(function: &mut Function, quads: Option<ScalarOp>) {
     rewrite(function, Through::Views, |rewriter, op| match Quantised::of(rewriter, &op) {
         Some(quantised) => {
-            let sums = has_quads.then(|| quantised.in_quads(rewriter, &op)).flatten();
+            let sums = quads.and_then(|dot| quantised.in_quads(rewriter, &op, dot));
             let sums = sums.unwrap_or_else(|| quantised.in_pairs(rewriter, &op));
             vec![quantised.scaled(rewriter, &op, sums)]
         }
@@ -70,9 +70,10 @@ impl Quantised {
         words.sum(rewriter, &packed)
     }
 
-    fn in_quads(&self, rewriter: &mut Rewriter, op: &Structured) -> Option<Value> {
+    fn in_quads(&self, rewriter: &mut Rewriter, op: &Structured, dot: ScalarOp) -> Option<Value> {
         let [left, right] = self.factors.each_ref().map(|factor| (&factor.load, &factor.code));
-        let left = Bytes::of(rewriter, op, left, ElementType::U8)?;
+        let ty = if dot == ScalarOp::DotQuads { ElementType::U8 } else { ElementType::I8 };
+        let left = Bytes::of(rewriter, op, left, ty)?;
         let right = Bytes::of(rewriter, op, right, ElementType::I8)?;
         Some(quads::sum(rewriter, op, self.axis, &[left, right]))
     }

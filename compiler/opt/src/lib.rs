@@ -4,6 +4,7 @@
 
 mod algebra;
 mod bf16;
+mod common;
 mod compressed;
 mod extend;
 mod fuse;
@@ -27,8 +28,9 @@ mod views;
 mod winograd;
 mod words;
 
+pub use common::CommonWork;
 pub use extend::extend_in_place;
-use eyrie_graph::{ElementType, Function, Size};
+use eyrie_graph::{ElementType, Function, ScalarOp, Size};
 pub use hoist::hoist_constants;
 pub use prepare::prepare_weights;
 
@@ -44,8 +46,8 @@ pub struct Tuning<'a> {
     pub step_cost: Option<f64>,
     /// Whether a contraction can widen a 16-bit weight sooner than load a 32-bit one.
     pub widens_cheaply: bool,
-    /// Whether a contraction can sum products of bytes four to a lane.
-    pub has_quads: bool,
+    /// What a contraction sums products of bytes with, four to a lane, if it can.
+    pub quads: Option<ScalarOp>,
     /// Whether the factors of `f32` contractions are rounded to `bf16`.
     pub rounds_to_bf16: bool,
     /// The type of the codes that large weights are rounded to, if any: `i8` or `i4`.
@@ -60,7 +62,7 @@ pub fn optimize(function: &mut Function, tuning: &Tuning) {
     stacking::stack_rows(function);
     simplify::simplify(function, Through::Views);
     unmerge::unmerge_axes(function);
-    integer::use_integers(function, tuning.has_quads);
+    integer::use_integers(function, tuning.quads);
     if tuning.step_cost.is_some_and(|step_cost| winograd::use_winograd(function, step_cost)) {
         simplify::simplify(function, Through::Views);
     }

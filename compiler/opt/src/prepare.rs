@@ -1,23 +1,29 @@
-//! Moves the work on weights that are unknown when compiling, such as packing a named parameter,
+//! Moves the work on weights that cannot be done when compiling, such as packing a named parameter,
 //! into an initialiser. What several functions need is computed, and held, once.
 
 use std::collections::{HashMap, HashSet};
 
 use cranelift_entity::SecondaryMap;
 use eyrie_graph::{
-    Function, Global, Module, Op, OpKind, Role, Structured, Tensor, Type, Value, Weight,
+    Function, Global, Module, Op, OpKind, Ordered, Role, Structured, Tensor, Type, Value, Weight,
 };
 
 use crate::rewrite::is_constant;
 
-/// Adds the initialiser, if there is such work. The work on constants alone has been done already.
-pub fn prepare_weights(module: &mut Module) {
+/// Adds the initialiser, if there is such work. It takes the work on constants alone too, if `all`.
+pub fn prepare_weights(module: &mut Module, all: bool) {
     let mut work = Work {
         function: Function { name: "prepare weights".into(), ..Function::default() },
         names: module.globals.iter().map(|global| global.name.clone()).collect(),
         ..Work::default()
     };
-    module.functions.iter_mut().for_each(|function| work.take_from(function));
+    for function in &mut module.functions {
+        let mut has_weights = false;
+        function.body.walk(&mut |op| has_weights |= matches!(op.kind, OpKind::Weight(_)));
+        if all || has_weights {
+            work.take_from(function);
+        }
+    }
     let Work { mut function, .. } = work;
     if !function.body.results.is_empty() {
         function.body.remove_dead_ops();
@@ -29,7 +35,7 @@ pub fn prepare_weights(module: &mut Module) {
 
 /// The initialiser so far.
 #[derive(Default)]
-struct Work {
+pub(crate) struct Work {
     function: Function,
     /// The results of its operations, so that equal ones are added once.
     results: HashMap<Key, Vec<Value>>,
@@ -46,36 +52,34 @@ enum Key {
     Weight(Weight, Type),
     Reshape(Value, Type),
     Structured(Structured),
+    Ordered(Ordered),
 }
 
 impl Work {
-    fn take_from(&mut self, function: &mut Function) {
-        let Function { values, body, .. } = function;
-        let (mut constant, mut ops) = (SecondaryMap::new(), Vec::new());
-        body.walk(&mut |op| {
-            if is_constant(op, values, &constant) {
+    /// Adds the constant operations of `function`, and gives the copy of each of their results.
+    pub(crate) fn copy(&mut self, function: &Function) -> HashMap<Value, Value> {
+        let (mut constant, mut copies) = (SecondaryMap::new(), HashMap::new());
+        function.body.walk(&mut |op| {
+            if is_constant(op, &function.values, &constant) {
                 op.results.iter().for_each(|&result| constant[result] = true);
-                ops.push(op);
+                let mut copy = op.clone();
+                copy.replace_operands(&|operand| copies[&operand]);
+                let types = op.results.iter().map(|&r| function.values[r].clone()).collect();
+                copies.extend(op.results.iter().copied().zip(self.add(copy, types)));
             }
         });
-        if !ops.iter().any(|op| matches!(op.kind, OpKind::Weight(_))) {
-            return;
-        }
-        let mut copies = HashMap::new();
-        for op in ops {
-            let mut copy = op.clone();
-            copy.replace_operands(&|operand| copies[&operand]);
-            let types = op.results.iter().map(|&result| values[result].clone()).collect();
-            copies.extend(op.results.iter().copied().zip(self.add(copy, types)));
-        }
+        copies
+    }
 
+    fn take_from(&mut self, function: &mut Function) {
+        let (copies, body) = (self.copy(function), &mut function.body);
         // Each computed value becomes a weight without a name yet; those still in use then get one.
         let unnamed = Weight::Global(String::new());
         let mut replaced = HashSet::new();
         body.for_each_block(&mut |block| {
             for op in std::mem::take(&mut block.ops) {
                 let is_computed = matches!(op.kind, OpKind::Structured(_) | OpKind::Ordered(_));
-                if !is_computed || !constant[op.results[0]] {
+                if !is_computed || !copies.contains_key(&op.results[0]) {
                     block.ops.push(op);
                     continue;
                 }
@@ -104,6 +108,7 @@ impl Work {
             OpKind::Weight(weight) => Some(Key::Weight(weight.clone(), types[0].clone())),
             OpKind::Reshape(value) => Some(Key::Reshape(*value, types[0].clone())),
             OpKind::Structured(structured) => Some(Key::Structured(structured.clone())),
+            OpKind::Ordered(ordered) => Some(Key::Ordered(Ordered::clone(ordered))),
             _ => None,
         };
         if let Some(results) = key.as_ref().and_then(|key| self.results.get(key)) {

@@ -1,7 +1,8 @@
 //! Sums products of bytes four to a lane, with their zero points taken out of the sum.
 //!
-//! The instruction multiplies an unsigned byte `u` by a signed one `s`. With zero points `α` and
-//! `β`, over `k` steps, `Σ (u − α)(s − β) = Σ us − β Σ u − α (Σ s − kβ)`, even where sums wrap.
+//! The instruction multiplies a byte `u`, which is unsigned on most CPUs, by a signed one `s`. With
+//! zero points `α` and `β`, over `k` steps, `Σ (u − α)(s − β) = Σ us − β Σ u − α (Σ s − kβ)`, even
+//! where sums wrap.
 
 use eyrie_graph::size::axes;
 use eyrie_graph::{
@@ -17,6 +18,7 @@ use crate::words::Words;
 /// A factor as a byte less its zero point. Both are `i32`, at each index of the loaded tensor.
 pub struct Bytes<'a> {
     load: &'a Load,
+    ty: ElementType,
     byte: Body,
     zero: Body,
 }
@@ -63,7 +65,7 @@ impl<'a> Bytes<'a> {
         };
         let (byte, zero) =
             (shifted(Some(stored), shift), shifted(varying, fixed.unwrap_or(0) + shift));
-        Some(Self { load, byte, zero })
+        Some(Self { load, ty, byte, zero })
     }
 
     fn has_zero_point(&self) -> bool {
@@ -71,12 +73,14 @@ impl<'a> Bytes<'a> {
     }
 }
 
-/// Adds the `i32` sums of `op`, whose factors are these: the unsigned one, then the signed.
+/// Adds the `i32` sums of `op`, whose factors are these: `u`, then `s`.
 pub fn sum(rewriter: &mut Rewriter, op: &Structured, axis: usize, factors: &[Bytes; 2]) -> Value {
-    let words = Words::new(op, axis, ScalarOp::DotQuads);
+    let dot = if factors[0].ty.is_signed() { ScalarOp::DotSignedQuads } else { ScalarOp::DotQuads };
+    let words = Words::new(op, axis, dot);
     let packed = factors.each_ref().map(|x| words.pack(rewriter, x.load, &x.byte, Some(&x.zero)));
     let products = words.sum(rewriter, &packed);
-    let [unsigned, signed] = [(0, ElementType::U8), (1, ElementType::I8)].map(|(n, ty)| {
+    let [of_u, of_s] = [0, 1].map(|n| {
+        let ty = factors[n].ty;
         factors[1 - n].has_zero_point().then(|| total(rewriter, op, &words, &packed[n], ty))
     });
     let steps = Size::product(&words.extents[op.parallel.len()..]) * words.fields();
@@ -84,17 +88,17 @@ pub fn sum(rewriter: &mut Rewriter, op: &Structured, axis: usize, factors: &[Byt
         let [alpha, beta] =
             factors.each_ref().map(|x| e.inline(&x.zero, &x.load.index, &mut BodyBuilder::push)[0]);
         let mut sum = e.load(products, index);
-        if let Some(Load { tensor, index, .. }) = &unsigned {
-            let unsigned = e.load(*tensor, index);
-            sum = formula!(e, sub(sum, mul(beta, unsigned)));
+        if let Some(Load { tensor, index, .. }) = &of_u {
+            let u = e.load(*tensor, index);
+            sum = formula!(e, sub(sum, mul(beta, u)));
         }
-        if let Some(Load { tensor, index, .. }) = &signed {
-            let (mut signed, steps) = (e.load(*tensor, index), e.index(&steps));
-            if unsigned.is_some() {
+        if let Some(Load { tensor, index, .. }) = &of_s {
+            let (mut s, steps) = (e.load(*tensor, index), e.index(&steps));
+            if of_u.is_some() {
                 let steps = e.cast(steps, ElementType::I32);
-                signed = formula!(e, sub(signed, mul(steps, beta)));
+                s = formula!(e, sub(s, mul(steps, beta)));
             }
-            sum = formula!(e, sub(sum, mul(alpha, signed)));
+            sum = formula!(e, sub(sum, mul(alpha, s)));
         }
         sum
     })

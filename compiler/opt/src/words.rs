@@ -32,7 +32,7 @@ impl<'a> Words<'a> {
 
     /// How many there are in a word.
     pub fn fields(&self) -> usize {
-        if self.dot == ScalarOp::DotQuads { 4 } else { 2 }
+        if matches!(self.dot, ScalarOp::DotQuads | ScalarOp::DotSignedQuads) { 4 } else { 2 }
     }
 
     /// The type of the words and of their sums.

@@ -49,6 +49,7 @@ impl Emitter<'_> {
                 self.code.push(Instruction::Store { from: from.register, access });
             }
             (Inst::Mmt4d(product), _) => self.product(product)?,
+            (Inst::MatrixQuads(_), _) => return Err("only Arm has `matrix_quads`".to_owned()),
             (Inst::Apply(op, operands), &[result]) => self.lanewise(live, *op, operands, result)?,
             (inst, &[result]) => self.producer(inst, result)?,
             (inst, _) => unreachable!("{inst:?} has one result"),

@@ -187,7 +187,7 @@ impl<'a> Machine<'a> {
                 }
             }
             Inst::Gpu(inst) => self.gpu(inst, results, active)?,
-            Inst::Prefetch(_) | Inst::Mmt4d(_) => {
+            Inst::Prefetch(_) | Inst::Mmt4d(_) | Inst::MatrixQuads(_) => {
                 return Err(Fault::Refused(format!("a GPU has no {inst:?}")));
             }
         }

@@ -107,7 +107,8 @@ impl fmt::Debug for Module {
 }
 
 impl Target {
-    /// The name that the compiler's `--target` gives it.
+    /// The name that the compiler's `--target` gives it. A variant adds a feature, as in
+    /// `aarch64+dotprod`.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -115,6 +116,12 @@ impl Target {
     /// The hardware features that the code needs.
     pub fn features(&self) -> &[String] {
         &self.features
+    }
+
+    /// The kernels, as a device loads them.
+    #[doc(hidden)]
+    pub fn code(&self) -> &[u8] {
+        &self.code
     }
 
     /// The size of the kernels.

@@ -25,7 +25,7 @@ pub struct SessionBuilder {
     pub(crate) parameters: Parameters,
     pub(crate) observer: Option<Observer>,
     pub(crate) recording_observer: Option<RecordingObserver>,
-    pub(crate) kernels: Option<Executable>,
+    pub(crate) kernels: Option<(usize, Executable)>,
 }
 
 impl SessionBuilder {
@@ -111,8 +111,14 @@ impl SessionBuilder {
 
     /// Runs the first target's host program with these kernels in place of its own.
     #[doc(hidden)]
-    pub fn kernels(mut self, kernels: Executable) -> Self {
-        self.kernels = Some(kernels);
+    pub fn kernels(self, kernels: Executable) -> Self {
+        self.kernels_of(0, kernels)
+    }
+
+    /// Likewise for the target at this position.
+    #[doc(hidden)]
+    pub fn kernels_of(mut self, target: usize, kernels: Executable) -> Self {
+        self.kernels = Some((target, kernels));
         self
     }
 

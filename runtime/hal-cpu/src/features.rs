@@ -42,7 +42,21 @@ fn detect() -> Vec<&'static str> {
     )
 }
 
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+/// Linux has a bit for each extension of one letter.
+#[cfg(all(target_arch = "riscv64", target_os = "linux"))]
+#[allow(unsafe_code)]
+fn detect() -> Vec<&'static str> {
+    // SAFETY: the call only reads what the kernel gave the process.
+    let letters = unsafe { libc::getauxval(libc::AT_HWCAP) };
+    let is_present = |name: &&str| letters >> (name.as_bytes()[0] - b'a') & 1 == 1;
+    ["m", "a", "f", "d", "c", "v"].into_iter().filter(is_present).collect()
+}
+
+#[cfg(not(any(
+    target_arch = "x86_64",
+    target_arch = "aarch64",
+    all(target_arch = "riscv64", target_os = "linux")
+)))]
 fn detect() -> Vec<&'static str> {
     Vec::new()
 }

@@ -4,10 +4,10 @@
 use std::ops::Range;
 
 use eyrie_hal::{Error, Executable, Launch, LoadedCode, Region, Result};
-use memmap2::Mmap;
 
 use crate::checked::{CheckedKernels, Workgroup};
 use crate::native::KernelFn;
+use crate::pages::Pages;
 
 pub struct CpuCode {
     pub names: Vec<String>,
@@ -16,7 +16,7 @@ pub struct CpuCode {
 
 pub enum Kernels {
     /// Trusted machine code, and the pages that hold it unless it is linked into the program.
-    Native { functions: Vec<KernelFn>, _pages: Option<Mmap> },
+    Native { functions: Vec<KernelFn>, _pages: Option<Pages> },
     /// Code that reaches memory only through checks.
     Checked(Box<dyn CheckedKernels>),
 }

@@ -25,6 +25,7 @@ mod executor;
 mod features;
 mod kernels;
 mod native;
+mod pages;
 mod portable;
 mod transfer;
 

@@ -2,22 +2,27 @@
 #![allow(unsafe_code)]
 
 use eyrie_hal::{Error, Executable, Result};
-use memmap2::{Mmap, MmapMut};
 use serde::{Deserialize, Serialize};
 
 use crate::features::{HOST_ARCHITECTURE, host_features};
 use crate::kernels::{CpuCode, Kernels};
+use crate::pages::Pages;
 
 /// A native kernel, called once for each workgroup.
 ///
 /// Each binding is its buffer's base plus its offset. `workgroup` is the id along x, y and z, then
 /// the counts. `scratch` is the worker's own, 64-byte aligned and uninitialised.
+#[cfg(not(all(windows, target_arch = "x86_64")))]
 pub type KernelFn = unsafe extern "C" fn(
     bindings: *const *mut u8,
     constants: *const i64,
     workgroup: *const [u32; 6],
     scratch: *mut u8,
 );
+
+/// A module is the same on every system, so its kernels do not follow Windows' own convention.
+#[cfg(all(windows, target_arch = "x86_64"))]
+pub type KernelFn = unsafe extern "sysv64" fn(*const *mut u8, *const i64, *const [u32; 6], *mut u8);
 
 /// Machine code for one kind of CPU.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,47 +92,14 @@ impl NativeExecutable {
                 "entry point `{name}` is at offset {offset}, outside an image of {size} bytes"
             )));
         }
-        let pages = map_executable(&self.image)?;
+        let pages = Pages::of(&self.image)?;
         let function = |entry: &Entry| {
             // SAFETY: the format promises a kernel there, and the pages live as long as the pointer.
-            unsafe { std::mem::transmute::<*const u8, KernelFn>(pages[entry.offset..].as_ptr()) }
+            unsafe { std::mem::transmute::<*const u8, KernelFn>(pages.start().add(entry.offset)) }
         };
         let functions = self.entries.iter().map(function).collect();
         let names = self.entries.iter().map(|entry| entry.name.clone()).collect();
         let kernels = Kernels::Native { functions, _pages: Some(pages) };
         Ok(Executable::new(CpuCode { names, kernels }))
-    }
-}
-
-/// Copies `image` to new pages, which stop being writable as they become executable.
-fn map_executable(image: &[u8]) -> Result<Mmap> {
-    let size = image.len();
-    let mut pages = MmapMut::map_anon(size.max(1)).map_err(|_| Error::OutOfMemory(size))?;
-    pages[..size].copy_from_slice(image);
-    let pages = pages.make_exec().map_err(|error| {
-        Error::Unsupported(format!("this process may not map native code: {error}"))
-    })?;
-    flush_instruction_cache(&pages);
-    Ok(pages)
-}
-
-/// x86 keeps its instruction cache coherent, and Windows flushes it when pages become executable.
-#[cfg(any(target_arch = "x86_64", target_arch = "x86", not(unix)))]
-fn flush_instruction_cache(_: &[u8]) {}
-
-#[cfg(all(unix, not(any(target_arch = "x86_64", target_arch = "x86"))))]
-fn flush_instruction_cache(code: &[u8]) {
-    unsafe extern "C" {
-        #[cfg(target_vendor = "apple")]
-        fn sys_icache_invalidate(start: *const u8, len: usize);
-        #[cfg(not(target_vendor = "apple"))]
-        fn __clear_cache(start: *const u8, end: *const u8);
-    }
-    // SAFETY: the range is mapped and readable.
-    unsafe {
-        #[cfg(target_vendor = "apple")]
-        sys_icache_invalidate(code.as_ptr(), code.len());
-        #[cfg(not(target_vendor = "apple"))]
-        __clear_cache(code.as_ptr(), code.as_ptr_range().end);
     }
 }

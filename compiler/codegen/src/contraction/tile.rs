@@ -1,6 +1,8 @@
 //! The innermost loops of a contraction: one tile of sums, in registers, over the whole depth.
 
+mod by_lane;
 mod compressed;
+mod squares;
 
 use eyrie_graph::size::linearize;
 use eyrie_graph::{Body, Literal, Load, Node, ScalarOp, Size};
@@ -36,6 +38,8 @@ pub struct Multiplier<'a> {
     expanded: Option<(Value, Size)>,
     /// Whether the contraction has only one row, whose few sums would wait for each other.
     is_alone: bool,
+    /// How many steps of a row of the left operand are loaded at once.
+    left_lanes: usize,
 }
 
 impl<'a> Multiplier<'a> {
@@ -76,6 +80,7 @@ impl<'a> Multiplier<'a> {
             next_block,
             expanded: None,
             is_alone: false,
+            left_lanes: 1,
         }
     }
 
@@ -163,9 +168,9 @@ impl<'a> Multiplier<'a> {
         let columns = across(&rows[0]);
         // The chains take steps in turn: each step uses the first, and then puts it last.
         let (length, chains) = (count * columns.len(), if self.is_alone { UNROLL } else { 1 });
-        let step = |e: &mut Emitter, at: &Point, mut sums: Vec<Value>| {
+        let step = |e: &mut Emitter, by: &Multiplier, at: &Point, mut sums: Vec<Value>| {
             let waiting = sums.split_off(length);
-            [waiting, self.step(e, &rows, &columns, at, sums)].concat()
+            [waiting, by.step(e, &rows, &columns, at, sums)].concat()
         };
         let zero = e.b.literal(Literal::zero(self.tiling.element), lanes);
         let zeros = vec![zero; length * chains];
@@ -179,29 +184,27 @@ impl<'a> Multiplier<'a> {
             Some(from) => over_axes(e, head, depth..from, &rows[0], zeros, &mut |e, at, sums| {
                 window(head, from..extents.len(), at)
                     .iter()
-                    .fold(sums, |sums, at| step(e, at, sums))
+                    .fold(sums, |sums, at| step(e, self, at, sums))
             }),
             None => over_axes(e, head, depth..inner, &rows[0], zeros, &mut |e, at, sums| {
                 let prefetch =
                     |e: &mut Emitter, at: &Point| self.prefetch(e, first, &columns[0], at);
-                if let Some(sums) = self.in_scaled_runs(e, (&rows, &columns), at, &sums, &prefetch)
+                let tile = (&rows[..], &columns[..]);
+                let special = self.in_scaled_runs(e, tile, at, &sums, &prefetch);
+                if let Some(sums) =
+                    special.or_else(|| self.in_squares(e, tile, at, &sums, &prefetch))
                 {
                     return sums;
                 }
                 let is_low = count < self.tiling.rows && !self.is_alone;
                 let unroll = if is_low { UNROLL / 2 } else { UNROLL };
-                e.fold_unrolled(
-                    &extents[inner],
-                    self.whole_words(unroll),
-                    sums,
-                    &mut |e, k, sums| {
-                        let at = at.with(inner, k.clone());
-                        if k.exact_div(UNROLL).is_some() {
-                            prefetch(e, &at);
-                        }
-                        step(e, &at, sums)
-                    },
-                )
+                self.along_depth(e, self.whole_words(unroll), sums, &mut |e, by, k, sums| {
+                    let at = at.with(inner, k.clone());
+                    if k.exact_div(UNROLL).is_some() {
+                        prefetch(e, &at);
+                    }
+                    step(e, by, &at, sums)
+                })
             }),
         };
         let total = |n: usize| {
@@ -237,6 +240,9 @@ impl<'a> Multiplier<'a> {
         let Node::Apply(op, factors) = body.node(body.results[0]) else { unreachable!() };
         let [a, b] = if factors[0] == self.tiling.left { [left, right] } else { [right, left] };
         match self.workgroup.target.dots.contains(op) {
+            _ if *op == ScalarOp::DotPairs && self.workgroup.target.parts_pairs => {
+                add_halves(e, [a, b], sum)
+            }
             true => e.b.apply(*op, &[a, b, sum]),
             false => e.multiply_add(body, [a, b], sum),
         }
@@ -250,12 +256,14 @@ impl<'a> Multiplier<'a> {
         moved
     }
 
-    /// One element of the left operand. Where it is padded, the choice between the tensor and
-    /// the zeros does not depend on the innermost axis, and so is made outside that loop.
-    fn left(&self, e: &mut Emitter, point: &Point) -> Value {
+    /// The left operand at `point`, which runs along the depth. Where it is padded, the choice
+    /// between the tensor and the zeros does not depend on the innermost axis, and so is made
+    /// outside that loop.
+    fn read_left(&self, e: &mut Emitter, point: &Point) -> Value {
         let (Some(zeros), Some(load)) = (self.zeros, self.left.load(self.left.results[0])) else {
             return e.evaluate(&self.left, point, &[])[0];
         };
+        let (lanes, point) = (point.lanes, point.lane(0));
         let inner = point.position.len() - 2;
         let start = point.with(inner, Size::ZERO);
         let mut run = e.advance(e.view(load.tensor), &start.locate(&load.index[0]), &[]);
@@ -264,7 +272,7 @@ impl<'a> Multiplier<'a> {
             run = e.b.apply(ScalarOp::Select, &[inside, run, zeros]);
         }
         let view = e.advance(run, &point.position[inner], &[]);
-        e.b.load(Access::contiguous(view), 1)
+        e.b.load(Access::contiguous(view), lanes)
     }
 
     /// Fetches a little of the same panel of the next block. The tiles of rows take consecutive
@@ -295,6 +303,19 @@ impl<'a> Multiplier<'a> {
         let ahead = (next_block + trip * pace).floor_div(steps);
         e.prefetch(load.tensor, &(column.lane(0).locate(&load.index[0]) + ahead));
     }
+}
+
+/// `sum` plus `dot_pairs`, a half at a time. A scalar is parted before it is spread over the lanes.
+fn add_halves(e: &mut Emitter, factors: [Value; 2], sum: Value) -> Value {
+    [16.0, 0.0].into_iter().fold(sum, |sum, up| {
+        let halves = factors.map(|pair| {
+            let [up, down] = [up, 16.0].map(|bits| e.b.number(pair, bits));
+            let top = e.b.apply(ScalarOp::Shl, &[pair, up]);
+            e.b.apply(ScalarOp::Shr, &[top, down])
+        });
+        let product = e.b.apply(ScalarOp::Mul, &halves);
+        e.b.apply(ScalarOp::Add, &[product, sum])
+    })
 }
 
 /// Whether `left` is a load, contiguous along `inner`, whose padding is zeros and covers each run

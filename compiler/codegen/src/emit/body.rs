@@ -119,7 +119,7 @@ impl Emitter {
     /// `sum` plus the product that `body` yields, given its factors. Floats are rounded once.
     pub fn multiply_add(&mut self, body: &Body, [a, b]: [Value; 2], sum: Value) -> Value {
         let product = match *body.node(body.results[0]) {
-            Node::Apply(op @ (ScalarOp::DotQuads | ScalarOp::DotBf16), _) => {
+            Node::Apply(op, _) if op.arity() == 3 => {
                 let ty = self.b.ty(sum).element();
                 return numeric::apply(&mut self.b, op, &[a, b, sum], ty, ty);
             }

@@ -6,7 +6,7 @@ use eyrie_runtime::{Session, TensorView};
 use fastrand::Rng;
 
 use crate::case::{Arithmetic, Case};
-use crate::{scripts, simulated};
+use crate::{emulated, scripts, simulated};
 
 /// How far a result of [`Arithmetic::Close`] may be off, relative to its largest element or to 1.
 const TOLERANCE: f64 = 3e-5;
@@ -107,6 +107,13 @@ fn compare(
             let checked = simulated::session(&model, &options, &gpu).and_then(|it| check(&it));
             checked.map_err(|fault| format!("on {name}, {fault}\n{how}"))?;
         }
+    }
+    if let Some(target) = emulated::wanted() {
+        // A script is tried out on the portable target, with these tiles.
+        let (options, how) = vary(Options::default().target(target).tune_for(Some(target)))?;
+        let options = options.tune_for(None);
+        let checked = emulated::each_session(&model, &options, &check);
+        return checked.map_err(|fault| format!("{fault}\n{how}"));
     }
     if !is_wanted("cpu") {
         return Ok(());

@@ -2,11 +2,13 @@
 //!
 //! `EYRIE_TEST_EFFORT=20` runs twenty times as many cases. `EYRIE_TEST_SEED=7` starts at that one.
 //! `EYRIE_TEST_DEVICES=cpu` leaves out the simulated GPUs, and `gpu` runs only those.
+//! `aarch64` or `riscv64` runs that CPU's kernels under qemu instead.
 
 mod case;
 mod compare;
 mod contract;
 mod elementwise;
+mod emulated;
 mod movement;
 mod quantised;
 mod reduce;

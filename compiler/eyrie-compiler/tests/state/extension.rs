@@ -5,7 +5,7 @@ use eyrie_runtime::{ErrorKind, OutputBuffer, Session, Tensor, TensorView};
 
 use crate::{call, compile, floats, model};
 
-const STEP: &str = r#"function main(past = %0: f32[b, p, w], new = %1: f32[b, n, w]) {
+pub const STEP: &str = r#"function main(past = %0: f32[b, p, w], new = %1: f32[b, n, w]) {
   %2: f32[b, n + p, w] = map {
     %1[@0, @1 - p, @2 if @1 >= p else %0[@0, @1, @2 if p >= @1 + 1 else 0.0]]
   }

@@ -10,7 +10,7 @@ use eyrie_runtime::{ErrorKind, OutputBuffer, Session, Tensor};
 use crate::{call, compile, floats, model};
 
 /// `add` adds `scale * x` to `total` and logs `x`, unless an element is negative.
-const LEDGER: &str = r#"
+pub const LEDGER: &str = r#"
 mutable global total: f32[2] = constant [2] [1.0, 2.0]
 mutable global log: f32[2, ?] = zeros
 global scale: f32[] = zeros

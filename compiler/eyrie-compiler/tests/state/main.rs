@@ -3,6 +3,7 @@
 mod extension;
 mod globals;
 mod parameters;
+mod targets;
 
 use eyrie_compiler::{Model, Options, Target};
 use eyrie_runtime::{Module, Result, Session, Tensor, TensorView};

@@ -7,12 +7,12 @@ use eyrie_runtime::{Module, ParameterFile, Session, Tensor};
 
 use crate::{call, compile, floats, model};
 
-fn weights() -> Tensor {
+pub fn weights() -> Tensor {
     floats(&[40, 24], (0..960).map(|n| n * 7919 % 1009 - 500))
 }
 
 /// Two functions that multiply by the same matrix, which `definition` gives.
-fn layers(definition: &str) -> String {
+pub fn layers(definition: &str) -> String {
     let function = |name, epilogue| {
         format!(
             r#"function {name}(x = %0: f32[n, 24]) {{
@@ -27,11 +27,11 @@ fn layers(definition: &str) -> String {
     function("relu", "max(%2[@0, @1], 0.0)") + &function("negated", "neg(%2[@0, @1])")
 }
 
-fn with_constants() -> String {
+pub fn with_constants() -> String {
     layers(&format!("constant {:?}", weights().as_slice::<f32>().unwrap()))
 }
 
-fn file(tensors: &[(&str, Tensor)]) -> ParameterFile {
+pub fn file(tensors: &[(&str, Tensor)]) -> ParameterFile {
     let tensors = Vec::from_iter(tensors.iter().map(|(name, t)| (name.to_string(), t.clone())));
     let mut bytes = Vec::new();
     eyrie_parameters::write(&tensors, &mut bytes).unwrap();

@@ -18,9 +18,10 @@ pub fn apply(op: ScalarOp, operands: &[Literal], result: ElementType) -> Literal
                 _ => narrow(result, (a as f32).mul_add(b as f32, c as f32).into()),
             }
         }
-        DotQuads => {
+        DotQuads | DotSignedQuads => {
             let [a, b] = [first, operands[1]].map(|x| (x.bits() as u32).to_le_bytes());
-            let products = a.into_iter().zip(b).map(|(a, b)| i128::from(a) * i128::from(b as i8));
+            let a = a.map(|a| if op == DotQuads { i128::from(a) } else { i128::from(a as i8) });
+            let products = a.into_iter().zip(b).map(|(a, b)| a * i128::from(b as i8));
             Literal::from_bits(result, (last.to_int() + products.sum::<i128>()) as u64)
         }
         DotBf16 => {

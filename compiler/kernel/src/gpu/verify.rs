@@ -100,7 +100,9 @@ impl<'a> Flow<'a> {
                 return Err(format!("`{}` is in divergent control flow", inst.text("").trim_end()));
             }
             Inst::Load(_) | Inst::Gpu(_) => varies = true,
-            Inst::Prefetch(_) | Inst::Mmt4d(_) => return Err(format!("a GPU has no {inst:?}")),
+            Inst::Prefetch(_) | Inst::Mmt4d(_) | Inst::MatrixQuads(_) => {
+                return Err(format!("a GPU has no {inst:?}"));
+            }
             _ => {}
         }
         self.varying.extend(results.iter().filter(|_| varies));

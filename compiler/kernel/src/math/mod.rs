@@ -32,6 +32,7 @@ pub(crate) fn apply<'a>(op: ScalarOp, operands: &[Term<'a>]) -> Term<'a> {
         ScalarOp::Pow => power::integer_pow(x, operands[1]),
         ScalarOp::Rem if x.element().is_float() => remainder::rem(x, operands[1]),
         ScalarOp::DotQuads => dot::quads(x, operands[1]) + operands[2],
+        ScalarOp::DotSignedQuads => dot::signed_quads(x, operands[1]) + operands[2],
         ScalarOp::DotBf16 => dot::bf16(x, operands[1], operands[2]),
         _ => Term::apply(op, operands),
     }

@@ -5,7 +5,7 @@ use eyrie_kernel::Type;
 use eyrie_types::ElementType;
 
 use super::Writer;
-use super::operand::{Operand, element_suffix, type_name};
+use super::operand::{Operand, suffix};
 
 impl Writer<'_> {
     pub(super) fn apply(&mut self, op: ScalarOp, operands: &[Operand], ty: Type) -> Operand {
@@ -13,7 +13,9 @@ impl Writer<'_> {
             (ScalarOp::Select, [condition, a, b]) => self.select(condition, a, b),
             (ScalarOp::Cast, [x]) => self.cast(x, ty.element()),
             (ScalarOp::Bitcast, [x]) => self.convert("bitcast", x, ty.element()),
-            (ScalarOp::DotQuads | ScalarOp::DotBf16, [a, b, sum]) => self.dot(op, [a, b], sum),
+            (ScalarOp::DotQuads | ScalarOp::DotSignedQuads | ScalarOp::DotBf16, [a, b, sum]) => {
+                self.dot(op, [a, b], sum)
+            }
             (_, [a, b]) if op.is_comparison() => self.compare(op, a, b),
             _ if ty.element().is_float() => self.apply_to_floats(op, operands),
             _ => self.apply_to_integers(op, operands),
@@ -51,6 +53,9 @@ impl Writer<'_> {
     fn apply_to_floats(&mut self, op: ScalarOp, operands: &[Operand]) -> Operand {
         let is_number = |x: &Operand| x.literal.is_some_and(|literal| !literal.to_f64().is_nan());
         match (op, operands) {
+            // Arm's own instructions pass a NaN on.
+            (ScalarOp::Min, _) if self.machine.is_arm() => self.intrinsic("minimum", operands),
+            (ScalarOp::Max, _) if self.machine.is_arm() => self.intrinsic("maximum", operands),
             (ScalarOp::Min | ScalarOp::Max, [a, b] | [b, a]) if is_number(a) => {
                 self.extreme_or_second(op, a, b)
             }
@@ -63,6 +68,10 @@ impl Writer<'_> {
             (_, [a, b]) => self.binary(&format!("f{}", op.name()), a, b),
             (ScalarOp::Neg, [x]) => self.define(x.ty, format_args!("fneg {x}")),
             (ScalarOp::Abs, _) => self.intrinsic("fabs", operands),
+            (ScalarOp::Trunc, [x]) if self.avoids_truncation(x) => {
+                let magnitude = self.floor_of_magnitude(x);
+                self.intrinsic("copysign", &[magnitude, x.clone()])
+            }
             (ScalarOp::RoundEven, _) => self.intrinsic("roundeven", operands),
             _ => self.intrinsic(op.name(), operands),
         }
@@ -93,32 +102,6 @@ impl Writer<'_> {
             (ScalarOp::Popcount, _) => self.intrinsic("ctpop", operands),
             _ => unreachable!("a verified kernel has no `{}` of integers", op.name()),
         }
-    }
-
-    /// Spelt as LLVM recognises `pmaddwd`.
-    fn dot_pairs(&mut self, a: &Operand, b: &Operand) -> Operand {
-        let count = 2 * a.lanes();
-        let [a, b] = [a, b].map(|pairs| {
-            let (narrow, wide) =
-                (Type::Data(ElementType::I16, count), Type::Data(ElementType::I32, count));
-            let halves = self.define(narrow, format_args!("bitcast {pairs} to <{count} x i16>"));
-            self.define(wide, format_args!("sext {halves} to <{count} x i32>"))
-        });
-        let products = self.binary("mul", &a, &b);
-        let [low, high] = [0, 1].map(|first| {
-            self.shuffle(&products, &products, &Vec::from_iter((first..count).step_by(2)))
-        });
-        self.binary("add", &low, &high)
-    }
-
-    /// Only for a whole register, on a machine with [the instruction](crate::Machine::dots). Later
-    /// versions of LLVM type the factors otherwise, and convert this spelling as they read it.
-    fn dot(&mut self, op: ScalarOp, factors: [&Operand; 2], sum: &Operand) -> Operand {
-        let name = if op == ScalarOp::DotQuads { "avx512.vpdpbusd" } else { "avx512bf16.dpbf16ps" };
-        let [a, b] = factors.map(|x| self.convert("bitcast", x, ElementType::I32).argument());
-        let name = format!("x86.{name}.{}", 32 * sum.lanes());
-        let call = self.call(&type_name(sum.ty), &name, &[sum.argument(), a, b]);
-        self.define(sum.ty, call)
     }
 
     /// Divides by 1 where the processor would trap, and then corrects those lanes.
@@ -161,12 +144,8 @@ impl Writer<'_> {
     }
 
     /// Calls an intrinsic whose result has the type of its first operand.
-    fn intrinsic(&mut self, name: &str, operands: &[Operand]) -> Operand {
+    pub(super) fn intrinsic(&mut self, name: &str, operands: &[Operand]) -> Operand {
         let ty = operands[0].ty;
-        let lanes = if ty.lanes() == 1 { String::new() } else { format!("v{}", ty.lanes()) };
-        let name = format!("{name}.{lanes}{}", element_suffix(ty.element()));
-        let arguments: Vec<_> = operands.iter().map(Operand::argument).collect();
-        let call = self.call(&type_name(ty), &name, &arguments);
-        self.define(ty, call)
+        self.call_on(ty, &format!("{name}.{}", suffix(ty)), &Vec::from_iter(operands))
     }
 }

@@ -4,7 +4,7 @@ use eyrie_graph::ScalarOp;
 use eyrie_types::{ElementType, Literal};
 
 use super::Writer;
-use super::operand::{Operand, type_name};
+use super::operand::{Operand, suffix, type_name};
 
 impl Writer<'_> {
     /// As [`Literal::cast`].
@@ -18,6 +18,7 @@ impl Writer<'_> {
             _ if to == ElementType::Bool => {
                 return self.compare(ScalarOp::Ne, x, &self.number(x.ty, 0));
             }
+            (true, false) if self.machine.is_arm() => return self.saturate_natively(x, to),
             (true, false) => return self.saturate(x, to),
             (true, true) if to.bits() > from.bits() => "fpext",
             (true, true) => "fptrunc",
@@ -39,16 +40,6 @@ impl Writer<'_> {
         }
     }
 
-    fn cast_half(&mut self, x: &Operand, to: ElementType) -> Operand {
-        let ty = x.retyped(to);
-        let half =
-            if x.lanes() == 1 { "half".to_owned() } else { format!("<{} x half>", x.lanes()) };
-        let (first, second) =
-            if to == ElementType::F16 { ("fptrunc", "bitcast") } else { ("bitcast", "fpext") };
-        let middle = self.define(ty, format_args!("{first} {x} to {half}")).text;
-        self.define(ty, format_args!("{second} {half} {middle} to {}", type_name(ty)))
-    }
-
     /// Float to integer. LLVM's own saturating conversion goes one lane at a time.
     fn saturate(&mut self, x: &Operand, to: ElementType) -> Operand {
         let (lowest, highest) = (Literal::lowest(to), Literal::highest(to));
@@ -60,8 +51,7 @@ impl Writer<'_> {
         let clamped = self.extreme_or_second(ScalarOp::Max, x, &bottom);
         let clamped = self.extreme_or_second(ScalarOp::Min, &clamped, &top);
         let wide = if to.bits() < 32 { ElementType::I32 } else { to };
-        let instruction = if wide.is_signed() { "fptosi" } else { "fptoui" };
-        let mut result = self.convert(instruction, &clamped, wide);
+        let mut result = self.toward_zero(&clamped, wide);
         if is_rounded_up {
             let is_over = self.compare(ScalarOp::Lt, &top, x);
             result = self.select(&is_over, &self.literal(highest, x.lanes()), &result);
@@ -69,6 +59,46 @@ impl Writer<'_> {
         if to.is_signed() {
             let is_number = self.compare(ScalarOp::Eq, x, x);
             result = self.select(&is_number, &result, &self.number(result.ty, 0));
+        }
+        self.convert("trunc", &result, to)
+    }
+
+    /// Float to an integer that can hold it.
+    fn toward_zero(&mut self, x: &Operand, to: ElementType) -> Operand {
+        if !self.avoids_truncation(x) {
+            return self.convert(if to.is_signed() { "fptosi" } else { "fptoui" }, x, to);
+        }
+        let magnitude = self.floor_of_magnitude(x);
+        let magnitude = self.convert("fptoui", &magnitude, to);
+        if !to.is_signed() {
+            return magnitude;
+        }
+        let is_negative = self.compare(ScalarOp::Lt, x, &self.number(x.ty, 0));
+        let negated = self.binary("sub", &self.number(magnitude.ty, 0), &magnitude);
+        self.select(&is_negative, &negated, &magnitude)
+    }
+
+    /// Whether `x` must be rounded toward zero without RISC-V's `vfcvt.rtz`, at which qemu aborts
+    /// before version 8. That costs a few instructions, and lets the code that ships be tested.
+    pub(super) fn avoids_truncation(&self, x: &Operand) -> bool {
+        self.machine.is_riscv() && x.lanes() > 1
+    }
+
+    pub(super) fn floor_of_magnitude(&mut self, x: &Operand) -> Operand {
+        let magnitude = self.intrinsic("fabs", std::slice::from_ref(x));
+        self.intrinsic("floor", &[magnitude])
+    }
+
+    /// Float to integer, where the instruction saturates to 32 or 64 bits, and takes a NaN to 0.
+    fn saturate_natively(&mut self, x: &Operand, to: ElementType) -> Operand {
+        let wide = x.retyped(if to.bits() < 32 { ElementType::I32 } else { to });
+        let sign = if wide.element().is_signed() { 's' } else { 'u' };
+        let name = format!("fpto{sign}i.sat.{}.{}", suffix(wide), suffix(x.ty));
+        let mut result = self.call_on(wide, &name, &[x]);
+        if to.bits() < 32 {
+            for (name, end) in [("smax", Literal::lowest(to)), ("smin", Literal::highest(to))] {
+                result = self.intrinsic(name, &[result, self.number(wide, end.to_int())]);
+            }
         }
         self.convert("trunc", &result, to)
     }

@@ -53,18 +53,29 @@ impl Writer<'_> {
             Layout::Strided(stride) => stride.as_int() == Some(2),
             Layout::Indexed(_) => false,
         };
-        let masks_well = is_near && (ty.element().bits() >= 32 || self.machine.has("avx512bw"));
+        let masks_words = self.machine.is_x86() || self.machine.is_gpu();
+        let masks_well = is_near && (masks_words && ty.element().bits() >= 32 || self.masks_all());
         self.unmasked_when_full(&place, masks_well, |w, place| vec![w.read(place)]).remove(0)
     }
 
     pub(super) fn store(&mut self, access: &Access, value: &Operand) {
         let place = self.place(access, value.ty);
         // AVX2's masked store takes tens of cycles on AMD's processors.
-        let masks_well = matches!(place.layout, Layout::Contiguous) && self.machine.has("avx512bw");
+        let masks_well = matches!(place.layout, Layout::Contiguous) && self.masks_all();
         self.unmasked_when_full(&place, masks_well, |w, place| {
             w.write(place, value);
             Vec::new()
         });
+    }
+
+    /// Whether a mask costs next to nothing, on any contiguous load or store.
+    fn masks_all(&self) -> bool {
+        self.machine.has("avx512bw") || self.machine.is_riscv()
+    }
+
+    /// What an access may assume of its address. RISC-V would otherwise move a byte at a time.
+    fn assumed_alignment(&self, place: &Place) -> u32 {
+        if self.machine.is_riscv() { place.ty.element().bytes() as u32 } else { 1 }
     }
 
     fn place(&self, access: &Access, ty: Type) -> Place {
@@ -111,10 +122,10 @@ impl Writer<'_> {
     }
 
     fn read(&mut self, place: &Place) -> Operand {
-        let Place { view, ty, .. } = place;
+        let (Place { view, ty, .. }, align) = (place, self.assumed_alignment(place));
         match (&place.layout, &place.active) {
             (Layout::Contiguous, Active::All) => {
-                self.define(*ty, format_args!("load {}, {view}, align 1", type_name(*ty)))
+                self.define(*ty, format_args!("load {}, {view}, align {align}", type_name(*ty)))
             }
             (Layout::Strided(stride), Active::All | Active::First(_))
                 if stride.as_int() == Some(2) =>
@@ -152,7 +163,8 @@ impl Writer<'_> {
     fn write(&mut self, place: &Place, value: &Operand) {
         match (&place.layout, &place.active) {
             (Layout::Contiguous, Active::All) => {
-                self.line(format_args!("store {value}, {}, align 1", place.view));
+                let align = self.assumed_alignment(place);
+                self.line(format_args!("store {value}, {}, align {align}", place.view));
             }
             (_, Active::All) => {
                 for index in 0..value.lanes() {
@@ -218,10 +230,11 @@ impl Writer<'_> {
                 }
             }
         };
+        let align = self.assumed_alignment(place);
         // From 22 on, the alignment is the pointer's attribute and not an argument.
         let mut arguments = match self.version {
-            22.. => vec![(pointer_type, format!("align 1 {pointer}"))],
-            _ => vec![(pointer_type, pointer), self.number(I32, 1).argument()],
+            22.. => vec![(pointer_type, format!("align {align} {pointer}"))],
+            _ => vec![(pointer_type, pointer), self.number(I32, align).argument()],
         };
         let mask = self.mask(&place.active, lanes);
         arguments.push(self.vector_argument(&mask));

@@ -3,6 +3,8 @@
 mod arithmetic;
 mod cast;
 mod control;
+mod dot;
+mod half;
 mod memory;
 mod operand;
 mod ptx;
@@ -59,21 +61,18 @@ pub fn module(
 
     let Writer { body, declarations, .. } = writer;
     let declarations: String = declarations.into_iter().collect();
-    let Machine { triple, cpu, .. } = machine;
-    let (name, features, bits) =
-        (name.escape_debug(), machine.feature_list(), machine.vector_bits());
-    let convention = if cfg!(windows) { "win64cc " } else { "" };
+    let (name, triple, attributes) = (name.escape_debug(), &machine.triple, machine.attributes());
     Ok(format!(
         r#"; {name}
 target triple = "{triple}"
 
-define {convention}void @{FUNCTION}(ptr %bindings, ptr %constants, ptr %workgroup, ptr align 64 %scratch) #0 align 64 {{
+define void @{FUNCTION}(ptr %bindings, ptr %constants, ptr %workgroup, ptr align 64 %scratch) #0 align 64 {{
 entry:
 {body}  ret void
 }}
 
 {declarations}
-attributes #0 = {{ nounwind "target-cpu"="x86-64" "tune-cpu"="{cpu}" "target-features"="{features}" "prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}" "probe-stack"="inline-asm" }}
+attributes #0 = {{ nounwind {attributes} }}
 !0 = distinct !{{!0, !1}}
 !1 = !{{!"llvm.loop.align", i32 32}}
 "#
@@ -127,6 +126,10 @@ impl Writer<'_> {
             Inst::Splat(scalar) => self.splat(&self.get(*scalar), ty.lanes()),
             Inst::Apply(op, operands) => self.apply(*op, &self.all(operands), ty),
             Inst::Shuffle(a, b, lanes) => self.shuffle(&self.get(*a), &self.get(*b), lanes),
+            Inst::MatrixQuads([a, b, sum]) if self.machine.has("i8mm") => {
+                self.arm_dot("smmla", [&self.get(*a), &self.get(*b)], &self.get(*sum))
+            }
+            Inst::MatrixQuads(_) => return Err("`matrix_quads` needs i8mm".to_owned()),
             Inst::Scratch(bytes) => {
                 let view = self.advance(&Operand::new(BYTES, "%scratch"), &self.get(*bytes));
                 Operand { ty, ..view }
@@ -173,7 +176,8 @@ impl Writer<'_> {
     fn argument(&mut self, array: &str, ty: Type, index: usize) -> Operand {
         let name = type_name(ty);
         let address = self.define(BYTES, format!("getelementptr {name}, ptr {array}, i64 {index}"));
-        self.define(ty, format!("load {name}, {address}"))
+        let align = if name == "i32" { 4 } else { 8 };
+        self.define(ty, format!("load {name}, {address}, align {align}"))
     }
 
     fn literal(&self, literal: Literal, lanes: usize) -> Operand {
@@ -198,6 +202,13 @@ impl Writer<'_> {
         let name = self.fresh("%v");
         self.line(format_args!("{name} = {instruction}"));
         Operand::new(ty, name)
+    }
+
+    /// The result of an intrinsic, which is a `ty`.
+    fn call_on(&mut self, ty: Type, name: &str, operands: &[&Operand]) -> Operand {
+        let arguments = Vec::from_iter(operands.iter().map(|x| x.argument()));
+        let call = self.call(&type_name(ty), name, &arguments);
+        self.define(ty, call)
     }
 
     /// Declares an intrinsic, and gives the instruction that calls it. An argument is its type,

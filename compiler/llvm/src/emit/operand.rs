@@ -86,6 +86,12 @@ pub fn vector_name(element: ElementType, lanes: usize) -> String {
     format!("<{lanes} x {}>", element_name(element))
 }
 
+/// A type as the name of an intrinsic has it.
+pub fn suffix(ty: Type) -> String {
+    let lanes = if ty.lanes() == 1 { String::new() } else { format!("v{}", ty.lanes()) };
+    lanes + &element_suffix(ty.element())
+}
+
 /// An element type as the name of an intrinsic has it.
 pub fn element_suffix(element: ElementType) -> String {
     match element {

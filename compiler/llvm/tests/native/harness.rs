@@ -7,10 +7,15 @@ use eyrie_kernel::{Access, Builder, Inst, Kernel, Type, Value, numeric};
 use eyrie_llvm::Machine;
 use eyrie_types::{ElementType, Literal};
 
-/// Compiles for this CPU, and loads.
+/// Compiles and loads, for this CPU unless `EYRIE_TEST_DEVICES` names one to emulate.
 pub fn load<'a>(kernels: impl IntoIterator<Item = &'a Kernel>) -> Executable {
     let named: Vec<_> = kernels.into_iter().map(|kernel| (kernel.to_string(), kernel)).collect();
-    eyrie_llvm::compile(&named, &Machine::host(), 2).unwrap().load().unwrap()
+    let compile = |machine: &Machine| eyrie_llvm::compile(&named, machine, 2).unwrap();
+    match std::env::var("EYRIE_TEST_DEVICES").as_deref() {
+        Ok("aarch64") => eyrie_emulator::load(&compile(&Machine::aarch64()[0]), 128).unwrap(),
+        Ok("riscv64") => eyrie_emulator::load(&compile(&Machine::riscv64()), 128).unwrap(),
+        _ => compile(&Machine::host()).load().unwrap(),
+    }
 }
 
 /// Runs a kernel whose bindings are the inputs and then the output, with 256 bytes of scratch.

@@ -10,6 +10,7 @@ use crate::instructions::tile;
 fn rerun(library: impl AsRef<std::ffi::OsStr>, filter: &str) -> Output {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.args([filter, "--include-ignored", "--skip=another_version", "--skip=many_more"]);
+    command.arg("--skip=emulated");
     command.env("EYRIE_LLVM", library).output().unwrap()
 }
 

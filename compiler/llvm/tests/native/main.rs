@@ -4,6 +4,7 @@
 mod accuracy;
 mod control;
 mod elementwise;
+mod emulated;
 mod harness;
 mod instructions;
 mod library;

@@ -50,7 +50,7 @@ impl Engine {
     pub fn new(module: &Module, options: &SessionBuilder) -> Result<Self> {
         let device = crate::Device::choose(options.device, module).open(options.threads)?;
         let (target, executable) = match &options.kernels {
-            Some(kernels) => (0, kernels.clone()),
+            Some(kernels) => kernels.clone(),
             None => load_first_usable(&*device, module.targets(), options)?,
         };
         let Target { bytecode, format, .. } = &module.targets()[target];

@@ -77,7 +77,7 @@ impl Multiplier<'_> {
     }
 
     /// The innermost axis, and its extent.
-    fn innermost(&self) -> (usize, Size) {
+    pub(super) fn innermost(&self) -> (usize, Size) {
         let mut extents = self.nest.head.extents();
         (extents.len() - 1, extents.pop().expect("a contraction has axes"))
     }
