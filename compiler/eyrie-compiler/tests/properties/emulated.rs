@@ -8,7 +8,8 @@ use eyrie_runtime::Session;
 
 /// The target that the tests are to emulate, if any.
 pub fn wanted() -> Option<Target> {
-    std::env::var("EYRIE_TEST_DEVICES").ok()?.parse().ok()
+    let name = std::env::var("EYRIE_TEST_DEVICES").ok()?;
+    [Target::Aarch64, Target::Riscv64].into_iter().find(|target| target.name() == name)
 }
 
 /// Checks every variant of the module, on the least CPU that can run it, and on RISC-V with longer
