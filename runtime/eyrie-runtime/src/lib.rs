@@ -59,7 +59,7 @@ pub mod internal {
     pub use eyrie_hal::DispatchTiming;
     pub use eyrie_hal_cpu::{Entry, NativeExecutable};
 
-    pub use crate::file::{Code, ConstantPool, Image, MAGIC, Program, write_atomically};
+    pub use crate::file::{Code, ConstantPool, Image, MAGIC, Program, map, write_atomically};
     pub use crate::global::{Initial, Linkage, Links};
     pub use crate::host::observe::Recorded;
     pub use crate::host::with_room;

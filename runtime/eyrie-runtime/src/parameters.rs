@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use eyrie_parameters::Index;
+use eyrie_parameters::{Entry, Index};
 use eyrie_types::{Bytes, Tensor};
 
 use crate::error::error;
@@ -30,6 +30,12 @@ impl ParameterFile {
     /// Takes a file's bytes, which are not copied.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
         Self::read("the data".into(), &Bytes::new(bytes))
+    }
+
+    /// Takes tensors that are in memory, which are not copied. Of two with one key, the last counts.
+    pub fn from_tensors(tensors: impl IntoIterator<Item = (String, Tensor)>) -> Self {
+        let index = tensors.into_iter().map(|(key, tensor)| (key, Entry::Typed(tensor)));
+        Self { name: "the data".into(), index: Arc::new(index.collect()) }
     }
 
     fn read(name: String, bytes: &Bytes) -> Result<Self> {

@@ -3,11 +3,12 @@
 //! Internal to eyrie.
 
 mod event;
+mod fork;
 mod lane;
 mod pool;
 mod sync;
 mod thread;
 
 pub use event::Event;
-pub use pool::Pool;
+pub use fork::Pool;
 pub use thread::{Thread, available_threads};

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::error::error;
 
 /// The file's bytes: mapped, or read if it is a pipe or the like.
-pub(crate) fn map(path: &Path) -> Result<Bytes> {
+pub fn map(path: &Path) -> Result<Bytes> {
     map_or_read(path).map_err(|cause| {
         error!(Io, "cannot read {}: {cause}", path.display()).caused_by(cause.into())
     })

@@ -11,7 +11,7 @@ mod write;
 
 pub use self::constants::ConstantPool;
 pub use self::header::MAGIC;
-pub(crate) use self::map::map;
+pub use self::map::map;
 pub(crate) use self::read::{Contents, read};
 pub use self::replace::write_atomically;
 pub use self::write::{Code, Image, Program};
