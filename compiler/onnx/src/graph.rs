@@ -111,7 +111,18 @@ impl<'a> Scope<'a> {
     ) -> Result<Vec<Item>> {
         let storage = self.storage;
         self.types = [&graph.input, &graph.value_info, &graph.output];
-        let dense = graph.initializer.iter().map(|t| (&t.name, tensor::read(t, storage)));
+        let mut dense = Vec::new();
+        for initializer in &graph.initializer {
+            b.set_source(Source::new("initializer", &initializer.name));
+            match tensor::parameter(initializer).map_err(|cause| b.error(cause))? {
+                Some((name, ty)) => {
+                    let value = b.named_parameter(name, ty)?;
+                    self.values.insert(&initializer.name, Some(Item::Tensor(value)));
+                }
+                None => dense.push(initializer),
+            }
+        }
+        let dense = dense.into_iter().map(|t| (&t.name, tensor::read(t, storage)));
         let sparse = graph.sparse_initializer.iter();
         let sparse =
             sparse.flat_map(|t| Some((&t.values.as_ref()?.name, tensor::read_sparse(t, storage))));

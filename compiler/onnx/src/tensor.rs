@@ -1,6 +1,6 @@
 //! `TensorProto` to and from host tensors.
 
-use eyrie_graph::Result;
+use eyrie_graph::{Parameter, Result, Type};
 use eyrie_types::{AlignedBytes, Bytes, ElementType, Literal, Tensor};
 use prost::Message;
 
@@ -85,6 +85,24 @@ pub fn read(message: &proto::Tensor, storage: &Storage) -> std::result::Result<T
         }
     };
     Tensor::new(ty, &shape, data).map_err(|cause| cause.to_string())
+}
+
+/// The named parameter that `message` stands for, if its external data has the key `parameter`.
+pub fn parameter(
+    message: &proto::Tensor,
+) -> std::result::Result<Option<(Parameter, Type)>, String> {
+    let entry = message.external_data.iter().find(|entry| entry.key == "parameter");
+    let Some(entry) = entry.filter(|_| message.data_location == EXTERNAL) else { return Ok(None) };
+    let element = element_type(message.data_type.into())?;
+    let (shape, length) = shape_of(&message.dims, element)?;
+    if shape.iter().chain([&length]).any(|&size| size > eyrie_graph::Symbol::LARGEST_SIZE as usize)
+    {
+        return Err(format!("a parameter of shape {shape:?} is too large"));
+    }
+    Ok(Some((
+        Parameter { scope: String::new(), key: entry.value.clone() },
+        Type::new(element, shape),
+    )))
 }
 
 /// The dense form of a sparse tensor.

@@ -168,3 +168,15 @@ fn external_data_is_found_through_the_links_of_a_hugging_face_cache() {
     std::os::unix::fs::symlink("../../blobs/bb", snapshot.join("model.onnx_data")).unwrap();
     assert_eq!(read_external(&snapshot.join("model.onnx")).unwrap(), [2, 3]);
 }
+
+#[test]
+fn an_initializer_may_name_a_parameter() {
+    let mut model = model("input x f32[2]; const w f32[2] 0 0; y = Add x w");
+    let w = &mut model.graph.as_mut().unwrap().initializer[0];
+    w.data_location = 1;
+    w.external_data.push(proto::Entry { key: "parameter".into(), value: "layer.bias".into() });
+    let text = import(&model).unwrap().to_string();
+    assert!(text.contains("parameter \"layer.bias\""), "{text}");
+    model.graph.as_mut().unwrap().initializer[0].dims = vec![1 << 40, 1 << 20];
+    assert!(import(&model).unwrap_err().to_string().contains("too large"));
+}
