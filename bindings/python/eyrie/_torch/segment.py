@@ -1,0 +1,101 @@
+"""A part of a graph that eyrie runs. Its weights stay in PyTorch's memory, as named parameters."""
+
+import weakref
+from typing import Any
+
+import numpy as np
+import torch
+from torch.fx import Node
+
+from .. import _native
+from .._compile import compile
+from .._module import Module
+from .builder import Builder
+from .layout import inverse
+from .lowering import described, lower
+from .partition import memory_order
+
+
+class Segment:
+    def __init__(
+        self,
+        nodes: list[Node],
+        outputs: list[Node],
+        views: set[Node],
+        weights: set[Node],
+        options: dict[str, Any],
+    ) -> None:
+        b, inside = Builder(), views | set(nodes)
+        # Inputs come first, so that sizes are taken from them.
+        needed = reachable(outputs, inside)
+        sources = [node for node in needed if node not in inside]
+        values = {node: described(node.name, node.meta["val"]) for node in sources}
+        sources = [node for node in sources if 0 not in values[node].shape]
+        own = [node for node in sources if node in weights and is_static(values[node].shape)]
+        arguments = [node for node in sources if node not in own]
+        for node in arguments:
+            b.input(node.name, values[node].dtype, values[node].shape)
+        for node in own:
+            b.weight(node.name, values[node].dtype, values[node].shape, parameter=node.name)
+        for node in needed:
+            if node in inside:
+                values[node] = lower(b, node, values.__getitem__)
+        orders = [memory_order(node.meta["val"]) or [] for node in outputs]
+        for node, order in zip(outputs, orders):
+            b.output(node.name, b.transpose(values[node], order))
+
+        self.inputs, self.symbols = arguments + own, b.unbound
+        self.count, self.keys = len(arguments), [node.name for node in own]
+        self.orders = [None if order == sorted(order) else inverse(order) for order in orders]
+        self.module = compile(b.model(), **{"threads": torch.get_num_threads(), **options})
+        self.sessions: dict[tuple[int, ...], Session] = {}
+
+    def run(self, tensors: list[Any], sizes: list[int]) -> list[Any]:
+        weights = tensors[self.count :]
+        key = tuple(map(id, weights))
+        session = self.sessions.get(key)
+        if session is None or session.stamp != session.stamp_of(weights):
+            session = self.sessions[key] = Session(self, weights, key)
+        inputs = [x.detach().contiguous() for x in tensors[: self.count]]
+        results = session.module(*inputs, *(np.empty((size, 0), np.uint8) for size in sizes))
+        results = map(to_torch, results if isinstance(results, tuple) else [results])
+        return [x.permute(order) if order else x for x, order in zip(results, self.orders)]
+
+
+class Session:
+    """A segment with one set of weights, which it packs once. Equal layers share a graph."""
+
+    def __init__(self, segment: Segment, weights: list[Any], key: tuple[int, ...]) -> None:
+        self.arrays = [_native.view(weight.detach()) for weight in weights]
+        self.stamp = self.stamp_of(weights)
+        parameters = dict(zip(segment.keys, self.arrays))
+        file, options = segment.module._file, segment.module._session.options
+        self.module = Module(file, {**options, "parameters": parameters})
+        sessions = segment.sessions
+        self.watchers = [weakref.ref(x, lambda _: sessions.pop(key, None)) for x in weights]
+
+    def stamp_of(self, weights: list[Any]) -> Any:
+        """Differs once a weight has changed. PyTorch keeps no count of changes through `.data`."""
+        counts = [(x.data_ptr(), x.is_inference() or x._version) for x in weights]
+        return counts, _native.sample(self.arrays)
+
+
+def reachable(outputs: list[Node], inside: set[Node]) -> list[Node]:
+    """The nodes inside that the outputs need, and the tensors that those take, in order."""
+    found, pending = set(outputs), list(outputs)
+    while pending:
+        for node in pending.pop().all_input_nodes:
+            if node not in found and (node in inside or torch.is_tensor(node.meta.get("val"))):
+                found.add(node)
+                pending += [node] if node in inside else []
+    return [node for node in outputs[0].graph.nodes if node in found]
+
+
+def is_static(shape: tuple[Any, ...]) -> bool:
+    return all(isinstance(size, int) for size in shape)
+
+
+def to_torch(array: Any) -> Any:
+    if array.dtype.kind in "biuf":
+        return torch.from_numpy(array)
+    return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
