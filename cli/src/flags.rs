@@ -156,7 +156,7 @@ pub enum Device {
     LocalSync,
     /// An NVIDIA GPU
     Cuda,
-    /// A GPU through Vulkan, Metal or Direct3D 12
+    /// A GPU through Vulkan
     Vulkan,
     /// The reference interpreter, on the model as it was imported: slow, and plainly right
     Reference,

@@ -217,7 +217,7 @@ named! {
     Riscv64 "riscv64",
     /// Any CPU. The module holds no machine code, and compiling it needs no LLVM.
     Portable "portable",
-    /// A GPU with Vulkan 1.1, or with Metal or Direct3D 12. Compiling needs no LLVM.
+    /// A GPU with Vulkan 1.2. Compiling needs no LLVM.
     Vulkan "vulkan",
     /// Any NVIDIA GPU from `sm_80` (the A100) on.
     Cuda "cuda",

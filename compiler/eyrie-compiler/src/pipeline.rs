@@ -97,6 +97,9 @@ fn rewrite(module: &mut Module, options: &Options, backend: &Backend) -> Result<
         };
         eyrie_opt::extend_in_place(function);
         eyrie_opt::optimize(function, &tuning);
+        if let Some(tensors) = backend.device().most_tensors() {
+            eyrie_opt::divide_crowds(function, tensors);
+        }
         Ok(())
     })
 }

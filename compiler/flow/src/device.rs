@@ -24,9 +24,15 @@ pub enum Device {
 }
 
 impl Device {
+    /// How many tensors a dispatch may read and write, if there is a limit.
+    pub fn most_tensors(self) -> Option<usize> {
+        let Device::Gpu { bindings } = self else { return None };
+        Some(bindings.saturating_sub(OTHER_BINDINGS))
+    }
+
     /// Whether `members` may be one dispatch.
     pub(crate) fn suits(self, regions: &Regions, members: &[OpId]) -> bool {
-        let Device::Gpu { bindings } = self else { return true };
+        let Some(most) = self.most_tensors() else { return true };
         let ops: Vec<&Op> = members.iter().map(|&op| &regions.ops()[op]).collect();
         let is_outside =
             |value: &_| regions.producer(*value).is_none_or(|op| !members.contains(&op));
@@ -44,6 +50,6 @@ impl Device {
         let is_spread = stages.len() == 1
             || Size::cautious_count(rows) >= FEWEST_ROWS
             || work / Size::product(rows).estimate().max(1) <= LARGEST_ROW_WORK;
-        is_spread && inputs.len() + outputs + OTHER_BINDINGS <= bindings
+        is_spread && inputs.len() + outputs <= most
     }
 }

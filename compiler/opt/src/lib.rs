@@ -6,6 +6,7 @@ mod algebra;
 mod bf16;
 mod common;
 mod compressed;
+mod crowds;
 mod extend;
 mod fuse;
 mod grain;
@@ -29,6 +30,7 @@ mod winograd;
 mod words;
 
 pub use common::CommonWork;
+pub use crowds::divide_crowds;
 pub use extend::extend_in_place;
 use eyrie_graph::{ElementType, Function, ScalarOp, Size};
 pub use hoist::hoist_constants;

@@ -18,8 +18,8 @@ mod shader;
 mod strict;
 mod survey;
 
-pub use eyrie_hal_wgpu::FORMAT;
-use eyrie_hal_wgpu::{Code, Entry, Program};
+use eyrie_hal_wgpu::{Code, Entry};
+pub use eyrie_hal_wgpu::{FORMAT, Program};
 use eyrie_kernel::Kernel;
 use naga::back::spv;
 use naga::valid::{ValidationFlags, Validator};

@@ -19,7 +19,7 @@ pub enum Device {
     LocalSync,
     /// The first NVIDIA GPU that `CUDA_VISIBLE_DEVICES` leaves. It needs the feature `cuda`.
     Cuda,
-    /// A GPU through Vulkan, Metal or Direct3D 12. It needs the feature `vulkan`.
+    /// The fastest kind of adapter that Vulkan has. It needs the feature `vulkan`.
     Vulkan,
 }
 

@@ -3,6 +3,7 @@
 
 mod ptx;
 mod simulated;
+mod spirv;
 
 use eyrie_compiler::gpu::{self, Gpu};
 use eyrie_compiler::{Model, Options};
@@ -246,6 +247,29 @@ fn fusion_keeps_within_the_bindings() {
     }
     let few = simulated::options(Gpu { bindings: 2, ..Gpu::VULKAN });
     assert!(refusal(text, &few).contains("it needs 3 buffers, and the device allows 2"));
+}
+
+/// A function of `count` inputs of type `ty`, with one operation.
+fn crowd(count: usize, ty: &str, operation: &str) -> String {
+    let inputs = Vec::from_iter((0..count).map(|n| format!("x{n} = %{n}: {ty}"))).join(", ");
+    format!("function main({inputs}) {{\n %{count}: {operation}\n return y = %{count}\n}}")
+}
+
+#[test]
+fn an_operation_with_more_operands_than_bindings_is_divided() {
+    let kernels = |text: String| {
+        check_with(&text, Gpu::VULKAN, &simulated::options(Gpu::VULKAN), &[0, 1, 37]).len()
+    };
+    let sum = |terms: &dyn Fn(usize) -> String| {
+        (1..40).fold(terms(0), |sum, n| format!("add({sum}, {})", terms(n)))
+    };
+    let joined = (0..40).fold("0:i8".to_owned(), |rest, n| {
+        format!("%{n}[@0, @1 - {0} if @1 >= {0}, {1} >= @1 else {rest}]", 3 * n, 3 * n + 2)
+    });
+    assert!(kernels(crowd(40, "i8[n, 3]", &format!("i8[n, 120] = map {{ {joined} }}"))) > 1);
+    let (left, right) = (sum(&|n| format!("%{n}[@0, @2]")), "%0[@1, @2]");
+    let product = format!("f32[n, n] = reduce [5] {{ mul({left}, {right}) }} by add");
+    assert!(kernels(crowd(40, "f32[n, 5]", &product)) > 1);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use eyrie_runtime::{Session, TensorView};
 use fastrand::Rng;
 
 use crate::case::{Arithmetic, Case};
-use crate::{emulated, scripts, simulated};
+use crate::{emulated, scripts, simulated, vulkan};
 
 /// How far a result of [`Arithmetic::Close`] may be off, relative to its largest element or to 1.
 const TOLERANCE: f64 = 3e-5;
@@ -101,6 +101,11 @@ fn compare(
             fault.map_or(Ok(()), |fault| Err(format!("{shapes:?}: {fault}")))
         })
     };
+    if std::env::var("EYRIE_TEST_DEVICES").is_ok_and(|only| only == "vulkan") {
+        let (options, how) = vary(Options::default().target(Target::Vulkan))?;
+        let checked = vulkan::session(&model, &options).and_then(|session| check(&session));
+        return checked.map_err(|fault| format!("on vulkan, {fault}\n{how}"));
+    }
     if is_wanted("gpu") {
         for (name, gpu) in simulated::GPUS {
             let (options, how) = vary(simulated::options(gpu))?;

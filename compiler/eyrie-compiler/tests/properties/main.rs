@@ -3,6 +3,7 @@
 //! `EYRIE_TEST_EFFORT=20` runs twenty times as many cases. `EYRIE_TEST_SEED=7` starts at that one.
 //! `EYRIE_TEST_DEVICES=cpu` leaves out the simulated GPUs, and `gpu` runs only those.
 //! `aarch64` or `riscv64` runs that CPU's kernels under qemu instead.
+//! `vulkan` runs on that device instead, and needs `--features eyrie-runtime/vulkan` and `spirv-val`.
 
 mod case;
 mod compare;
@@ -15,6 +16,7 @@ mod reduce;
 mod scripts;
 #[path = "../gpu/simulated.rs"]
 mod simulated;
+mod vulkan;
 mod window;
 
 use case::{Arithmetic, Case, Data};
