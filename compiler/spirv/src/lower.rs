@@ -134,9 +134,32 @@ impl<'a> Lowering<'a> {
             ScalarOp::Fma if self.survey.running_sums.contains(&result) => {
                 x[0].math(MathFunction::Fma, &x[1..])
             }
+            ScalarOp::Add | ScalarOp::Sub | ScalarOp::Mul | ScalarOp::Div | ScalarOp::Fma
+                if to.is_float() =>
+            {
+                float::apply(op, &self.disguise(op, x), self.fma)
+            }
             _ if to.is_float() => float::apply(op, &x, self.fma),
             _ => integer::apply(op, &x, to),
         }
+    }
+
+    /// Whatever it is told, lavapipe takes `0 * x`, `0 / x` and `x - x` for zero. So it is not
+    /// shown that an operand is zero, or that two are the same.
+    fn disguise(&self, op: ScalarOp, mut operands: Vec<Scalar<'a>>) -> Vec<Scalar<'a>> {
+        let is_own_difference = op == ScalarOp::Sub && operands[0].node == operands[1].node;
+        for (position, x) in operands.iter_mut().enumerate() {
+            let is_zero = matches!(
+                self.shader.as_literal(x.node),
+                Some(naga::Literal::F32(0.0) | naga::Literal::F64(0.0))
+            );
+            if is_zero || is_own_difference && position == 1 {
+                let mut words = x.words();
+                words[0] = words[0] | (self.interface.workgroup[2].bitcast(Type::U32) >> 31);
+                *x = Scalar::from_words(&words, x.ty);
+            }
+        }
+        operands
     }
 
     /// Word by word, since 64 bits at once would need a feature of its own.

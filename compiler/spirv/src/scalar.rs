@@ -199,6 +199,9 @@ impl<'a> Scalar<'a> {
         let is_integer = |ty: Type| matches!(ty.kind, ScalarKind::Sint | ScalarKind::Uint);
         if self.ty == target {
             self
+        } else if (self.ty, target) == (Type::I32, Type::I64) {
+            // Mesa 22 narrows a comparison of `OpSConvert` with a literal, and gets it wrong.
+            Self::from_words(&[self, self >> 31].map(|word| word.bitcast(Type::U32)), target)
         } else if self.ty.kind != target.kind && is_integer(self.ty) && is_integer(target) {
             self.convert(Type { width: target.width, ..self.ty }).bitcast(target)
         } else {

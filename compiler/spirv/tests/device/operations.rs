@@ -3,15 +3,32 @@
 use eyrie_graph::ScalarOp::{self, *};
 use eyrie_graph::interpret::apply;
 use eyrie_kernel::gpu::GpuInst;
-use eyrie_kernel::{Access, Builder, Inst, Value, numeric};
-use eyrie_types::ElementType::{self, Bf16, Bool, F16, F32, F64};
+use eyrie_kernel::{Access, Builder, Inst, numeric};
+use eyrie_types::ElementType::{self, Bf16, Bool, F16, F32, F64, I8, I32, I64, U32, U64};
 use eyrie_types::Literal;
 
 use crate::harness::{INVOCATIONS, builder, run};
-use crate::samples::{bound, distance, random, rows};
+use crate::samples::{bound, distance, edges, random, rows};
+
+/// Where a kernel gets an operand from, which a driver's compiler can see.
+#[derive(Clone, Copy, Debug)]
+enum Source {
+    Memory,
+    /// Every row has the same there.
+    Literal,
+    /// Every row has its first operand there.
+    First,
+    /// It is stored as this narrower type, and cast.
+    Narrower(ElementType),
+}
 
 /// The result of `op` for each row of operands. An invocation takes so many that it owns a word.
-fn compute(op: ScalarOp, rows: &[Vec<Literal>], to: ElementType) -> Vec<Literal> {
+fn compute(
+    op: ScalarOp,
+    rows: &[Vec<Literal>],
+    to: ElementType,
+    sources: &[Source],
+) -> Vec<Literal> {
     let (lanes, mut b) = (4 / to.bytes().min(4), builder());
     let [group, own] = [Inst::WorkgroupId(0), Inst::Gpu(GpuInst::InvocationId)]
         .map(|inst| b.pure(inst, b.index_type()));
@@ -23,11 +40,21 @@ fn compute(op: ScalarOp, rows: &[Vec<Literal>], to: ElementType) -> Vec<Literal>
         let view = b.binding(numeric::storage_type(ty), writable);
         Access::contiguous(b.advance(view, offset))
     };
-    let operands: Vec<Value> = Vec::from_iter(rows[0].iter().map(|x| {
-        let access = access(&mut b, x.ty(), false);
+    let stored = |n: usize| match sources.get(n) {
+        Some(&Source::Narrower(ty)) => ty,
+        _ => rows[0][n].ty(),
+    };
+    let mut operands = Vec::new();
+    for (n, x) in rows[0].iter().enumerate() {
+        let access = access(&mut b, stored(n), false);
         let loaded = b.load(access, lanes);
-        numeric::widen(&mut b, loaded, x.ty())
-    }));
+        let loaded = numeric::widen(&mut b, loaded, stored(n));
+        operands.push(match sources.get(n) {
+            Some(Source::Literal) => numeric::literal(&mut b, *x),
+            Some(Source::First) => operands[0],
+            _ => numeric::apply(&mut b, Cast, &[loaded], stored(n), x.ty()),
+        });
+    }
     let value = numeric::apply(&mut b, op, &operands, rows[0][op.arity() - 1].ty(), to);
     let store = Inst::Store(access(&mut b, to, true), numeric::narrow(&mut b, value, to));
     b.push(store, &[]);
@@ -35,7 +62,11 @@ fn compute(op: ScalarOp, rows: &[Vec<Literal>], to: ElementType) -> Vec<Literal>
     let workgroups = rows.len().div_ceil(lanes * INVOCATIONS);
     let padded = workgroups * lanes * INVOCATIONS;
     let bytes = |x: Literal| x.bits().to_le_bytes().into_iter().take(x.ty().bytes());
-    let column = |n| rows.iter().cycle().take(padded).flat_map(|row| bytes(row[n])).collect();
+    let column = |n: usize| {
+        let is_cast = stored(n) != rows[0][n].ty();
+        let element = |row: &Vec<Literal>| if is_cast { row[n].cast(stored(n)) } else { row[n] };
+        rows.iter().cycle().take(padded).map(element).flat_map(bytes).collect()
+    };
     let inputs = Vec::from_iter((0..op.arity()).map(column));
     let output = run(&b.finish(), workgroups, &[], &inputs, padded * to.bytes()).unwrap();
     let bits = |element: &[u8]| element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
@@ -52,8 +83,13 @@ fn is_subnormal(x: Literal) -> bool {
 }
 
 /// The first row for which `op` is wrong.
-fn fault(op: ScalarOp, rows: &[Vec<Literal>], to: ElementType) -> Option<String> {
-    rows.iter().zip(compute(op, rows, to)).find_map(|(row, actual)| {
+fn fault(
+    op: ScalarOp,
+    rows: &[Vec<Literal>],
+    to: ElementType,
+    sources: &[Source],
+) -> Option<String> {
+    rows.iter().zip(compute(op, rows, to, sources)).find_map(|(row, actual)| {
         let (from, expected) = (row[0].ty(), apply(op, row, to));
         let is_either_zero =
             matches!(op, Min | Max) && row.iter().chain([&actual]).all(|x| x.to_f64() == 0.0);
@@ -62,7 +98,10 @@ fn fault(op: ScalarOp, rows: &[Vec<Literal>], to: ElementType) -> Option<String>
         let is_right = distance(actual, expected) <= bound(op, to);
         (!is_right && !is_either_zero && !is_some_nan && !may_flush).then(|| {
             let row = Vec::from_iter(row.iter().map(Literal::to_string)).join(", ");
-            format!("{}({row}), {from} to {to}, is {actual} and not {expected}", op.name())
+            format!(
+                "{}({row}), {from} to {to}, {sources:?} is {actual} and not {expected}",
+                op.name()
+            )
         })
     })
 }
@@ -77,7 +116,7 @@ fn check_edges(wanted: impl Fn(ScalarOp) -> bool) {
             let mut operands = vec![from; op.arity()];
             operands[0] = if op == Select { Bool } else { from };
             if op.accepts(&operands, to) {
-                faults.extend(fault(op, &rows(&operands), to));
+                faults.extend(fault(op, &rows(&operands), to, &[]));
             }
         }
     }
@@ -102,6 +141,44 @@ fn functions_keep_their_bounds() {
     check_edges(ScalarOp::is_transcendental);
 }
 
+/// A compiler is tempted by `0 * x` and by `x - x`, and literals take shorter paths in ours.
+#[test]
+#[ignore = "needs Vulkan"]
+fn known_operands_match_the_reference() {
+    let floats = [Add, Sub, Mul, Div, Min, Max, Eq, Le].map(|op| (op, F32));
+    let others =
+        [(Mul, F64), (Sub, F64), (Div, I32), (Rem, I32), (Div, U32), (Shl, I8), (Shr, I32)];
+    let mut faults = Vec::new();
+    for (op, ty) in floats.into_iter().chain(others) {
+        let to = op.result_type(&[ty; 2]).unwrap();
+        let mut try_with = |sources: [Source; 2], row: &dyn Fn(Literal) -> [Literal; 2]| {
+            let rows = Vec::from_iter(edges(ty).into_iter().map(|x| row(x).to_vec()));
+            faults.extend(fault(op, &rows, to, &sources));
+        };
+        try_with([Source::Memory, Source::First], &|x| [x, x]);
+        for known in [0.0, 1.0, -1.0, 7.0, f64::INFINITY].map(|x| Literal::from_f64(ty, x)) {
+            try_with([Source::Memory, Source::Literal], &|x| [x, known]);
+            try_with([Source::Literal, Source::Memory], &|x| [known, x]);
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// That is how an index is checked.
+#[test]
+#[ignore = "needs Vulkan"]
+fn a_widened_integer_compares_with_a_literal() {
+    let mut faults = Vec::new();
+    for (narrow, wide) in [(I32, I64), (U32, I64), (U32, U64), (I8, I64)] {
+        for (op, known) in [(Lt, 3), (Le, -3), (Eq, 2), (Lt, 1 << 40)] {
+            let row = |x: Literal| vec![x.cast(wide), Literal::from_int(wide, known)];
+            let rows = Vec::from_iter(edges(narrow).into_iter().map(row));
+            faults.extend(fault(op, &rows, Bool, &[Source::Narrower(narrow), Source::Literal]));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
 /// These are the ones that depend on how the device rounds a product, a quotient or a root.
 #[test]
 #[ignore = "needs Vulkan"]
@@ -115,7 +192,7 @@ fn random_arguments_keep_their_bounds() {
                 Literal::from_f64(ty, signed * [1e-3, 1.0, 7.0, 70.0][random(!index) as usize % 4])
             };
             let row = |n: u64| (0..op.arity() as u64).map(|k| argument(3 * n + k)).collect();
-            faults.extend(fault(op, &Vec::from_iter((0..20_000).map(row)), ty));
+            faults.extend(fault(op, &Vec::from_iter((0..20_000).map(row)), ty, &[]));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
