@@ -75,7 +75,7 @@ fn feed_back(callee: &Callee, inputs: &mut [Value]) -> Result<()> {
             && let (Value::Tensor(past), Some(&rows)) =
                 (&mut inputs[input], result.shape().get(axis))
         {
-            *past = with_room(function, past, axis, rows)?;
+            *past = with_room(function.session(), past, axis, rows)?;
         }
     }
     Ok(())

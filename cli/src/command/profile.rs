@@ -12,6 +12,7 @@ use crate::command::run;
 use crate::failure::{Failure, Result};
 use crate::flags::{Device, MeasureFlags};
 use crate::profile::{Profile, Recorder, Roofline, json, page, table, trace};
+use crate::program::Callee;
 use crate::terminal::{self, print};
 use crate::values::describe;
 
@@ -40,18 +41,18 @@ pub struct Flags {
 
 pub fn execute(flags: &Flags) -> Result<()> {
     flags.measure.report.check(&flags.run.call, &flags.run.compiler)?;
-    let threads = match flags.run.device.device {
-        Some(Device::Reference) => {
-            return Err(Failure::invalid("--device=reference has no dispatches"));
-        }
-        Some(Device::LocalSync) => 1,
-        _ => flags.run.device.threads.map_or_else(eyrie_task::available_threads, Into::into),
-    };
+    if flags.run.device.device == Some(Device::Reference) {
+        return Err(Failure::invalid("--device=reference has no dispatches"));
+    }
+    let threads = flags.run.device.threads.map_or_else(eyrie_task::available_threads, Into::into);
     let recorder = Recorder::default();
     run::prepare(&flags.run, recorder.attach(Session::builder()), |callee, call| {
         let inputs = call.completed_inputs(&flags.run.compiler.dims()?)?;
         let (invoke, signature) = (callee.bind(&inputs), callee.signature());
-        let roofline = Roofline::measure(threads)?;
+        let roofline = match callee {
+            Callee::Compiled(function) => Roofline::of(function.session().device(), threads)?,
+            Callee::Interpreted(..) => unreachable!("that device was refused"),
+        };
         let (mut results, memory) = recorder.first_call(signature, &invoke)?;
 
         let (start, mut calls, mut events) = (Instant::now(), Vec::new(), 0);

@@ -23,7 +23,7 @@ mod workgroup;
 use std::collections::HashMap;
 use std::fmt;
 
-use eyrie_graph::{Function, Launch, Op, OpKind, Values};
+use eyrie_graph::{Function, Launch, Op, OpKind, Size, Values};
 use eyrie_kernel::Kernel;
 pub use gpu::Gpu;
 pub use plan::Choices;
@@ -52,9 +52,9 @@ impl Executable {
                         let first = || (self.launch(op, values, target), own.clone());
                         let (launch, tensors) = launched.entry(likeness).or_insert_with(first);
                         let renamed: HashMap<_, _> = tensors.iter().copied().zip(own).collect();
-                        launch.clone().map(|launch| Launch {
-                            inputs: launch.inputs.iter().map(|input| renamed[input]).collect(),
-                            ..launch
+                        launch.clone().map(|mut launch| {
+                            launch.set_inputs(launch.inputs.iter().map(|it| renamed[it]).collect());
+                            launch
                         })
                     }
                     _ => self.launch(op, values, target),
@@ -67,29 +67,40 @@ impl Executable {
     }
 
     fn launch(&mut self, op: &Op, values: &Values, target: &Target) -> Option<Launch> {
-        let ((mut kernel, launch), extents) = match &op.kind {
+        let only = |emitted| vec![(Size::ZERO, emitted)];
+        let (variants, extents) = match &op.kind {
             OpKind::Dispatch(dispatch) => {
                 let plan = Plan::new(dispatch, &op.results, values, target);
-                let emitted = match &target.gpu {
+                let variants = match &target.gpu {
                     Some(gpu) => gpu::emit(&plan, values, gpu),
-                    None => workgroup::emit(&plan, values, target),
+                    None => only(workgroup::emit(&plan, values, target)),
                 };
-                (emitted, name::largest_nest(&plan))
+                (variants, name::largest_nest(&plan))
             }
             OpKind::Ordered(ordered) => {
                 let emitted = match &target.gpu {
                     Some(gpu) => gpu::ordered::emit(op, ordered, values, gpu),
                     None => ordered::emit(op, ordered, values, target),
                 };
-                (emitted, values[op.results[0]].shape.clone())
+                (only(emitted), values[op.results[0]].shape.clone())
             }
             _ => return None,
         };
-        kernel.remove_dead_code();
-        let next = self.kernels.len();
-        let named = || (next, name::kernel_name(next, &op.source, &extents));
-        let entry = self.kernels.entry(kernel).or_insert_with(named).0;
-        Some(Launch { entry, work: work::of(op, values), ..launch })
+        let entered = variants.into_iter().map(|(condition, (mut kernel, launch))| {
+            kernel.remove_dead_code();
+            let next = self.kernels.len();
+            let named = || (next, name::kernel_name(next, &op.source, &extents));
+            (
+                condition,
+                Launch { entry: self.kernels.entry(kernel).or_insert_with(named).0, ..launch },
+            )
+        });
+        // Each runs where its condition holds and no earlier one's does. The last has none.
+        let launch =
+            Vec::from_iter(entered).into_iter().rfold(None, |rest, (condition, launch)| {
+                Some(Launch { otherwise: rest.map(|rest| Box::new((condition, rest))), ..launch })
+            });
+        Some(Launch { work: work::of(op, values), ..launch? })
     }
 
     /// The kernels with their names, in order of entry number.

@@ -206,6 +206,22 @@ pub struct Launch {
     /// The status starts at 0. If the kernel leaves `n` there, the call fails with message `n - 1`.
     pub failures: Vec<String>,
     pub work: Work,
+    /// Where this size is negative, the other launch takes this one's place. It has the same inputs
+    /// and failures, and gives the same results but for rounding.
+    pub otherwise: Option<Box<(Size, Launch)>>,
+}
+
+impl Launch {
+    /// This launch, and then those that may take its place.
+    pub fn variants(&self) -> impl Iterator<Item = &Launch> {
+        std::iter::successors(Some(self), |launch| launch.otherwise.as_deref().map(|it| &it.1))
+    }
+
+    /// Gives it, and every variant, other inputs.
+    pub fn set_inputs(&mut self, inputs: Vec<Value>) {
+        self.otherwise.iter_mut().for_each(|other| other.1.set_inputs(inputs.clone()));
+        self.inputs = inputs;
+    }
 }
 
 /// What a launch does, for profiles. It is not part of the text form.

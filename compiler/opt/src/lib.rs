@@ -71,7 +71,7 @@ pub fn optimize(function: &mut Function, tuning: &Tuning) {
     fuse::fuse_maps(function);
     layout::choose_layouts(function);
     split::split_reductions(function);
-    if single_row::branch_on_single_rows(function) {
+    if !tuning.stages_operands && single_row::branch_on_single_rows(function) {
         simplify::simplify(function, Through::Views);
         fuse::fuse_maps(function);
         split::split_reductions(function);

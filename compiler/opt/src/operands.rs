@@ -23,7 +23,9 @@ pub fn prepare_operands(function: &mut Function, tuning: &Tuning) {
     rewrite(function, Through::Views, |rewriter, mut op| {
         let is_constant = |right| rewriter.reads_only_constants(&op.body.extract(&[right]));
         match Contraction::of(&op).filter(|it| is_worth_packing(rewriter, &op, it)) {
-            Some(contraction) if tuning.stages_operands && !is_constant(contraction.right) => {}
+            Some(contraction) if tuning.stages_operands && !is_constant(contraction.right) => {
+                op.body = computing(rewriter, &op.body, op.body.before_casts(contraction.right));
+            }
             Some(contraction) => {
                 if !tuning.stages_operands {
                     op.body.nodes[contraction.left].0 =
@@ -82,6 +84,25 @@ fn reading(rewriter: &Rewriter, body: &Body, scalar: Scalar, load: Load) -> Body
             let stored = e.load(load.tensor, &load.index);
             e.cast(stored, ty)
         }
+        false => e.push(node, ty),
+    });
+    e.finish(&results)
+}
+
+/// `body`, with `scalar` computed where it is if it is loaded from a cheap map that would otherwise
+/// be a pass of its own, as scaling a cache of keys is.
+fn computing(rewriter: &Rewriter, body: &Body, scalar: Scalar) -> Body {
+    let own = through_cheap_map(rewriter, body.extract(&[scalar]));
+    let is_reduced = |load: &Load| {
+        let producer = rewriter.producer(load.tensor).and_then(|op| op.as_structured());
+        producer.is_some_and(|op| op.reduction.is_some())
+    };
+    if own.loads().any(is_reduced) {
+        return body.clone();
+    }
+    let (mut e, mut keys) = (BodyBuilder::new(rewriter.values), body.nodes.keys());
+    let results = e.inline(body, &[], &mut |e, node, ty| match keys.next() == Some(scalar) {
+        true => e.inline(&own, &[], &mut BodyBuilder::push)[0],
         false => e.push(node, ty),
     });
     e.finish(&results)

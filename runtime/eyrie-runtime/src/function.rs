@@ -45,8 +45,9 @@ impl Function {
         Self { session, index, interruption: Interruption::default() }
     }
 
-    pub(crate) fn engine(&self) -> &crate::host::Engine {
-        &self.session.0.engine
+    /// The session that it belongs to.
+    pub fn session(&self) -> &Session {
+        &self.session
     }
 
     /// The name, the inputs and the outputs.

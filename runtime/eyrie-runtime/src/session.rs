@@ -50,6 +50,11 @@ impl Session {
         self.0.engine.target()
     }
 
+    /// The device that it runs on.
+    pub fn device(&self) -> crate::Device {
+        self.0.engine.device
+    }
+
     /// The function with this name.
     pub fn function(&self, name: &str) -> Result<Function> {
         Ok(Function::new(self.clone(), self.module().find(Some(name))?))

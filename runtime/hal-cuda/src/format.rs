@@ -31,17 +31,32 @@ pub struct PtxKernel {
 }
 
 impl PtxKernel {
-    /// A comment that every thread passes before it touches memory. A driver may start the kernel
-    /// while the one before it still runs, if it puts a wait here.
+    /// A comment that every thread passes before it touches memory.
     pub const START: &str = "// start of work";
+    /// A comment that every thread passes when it has finished.
+    pub const END: &str = "// end of work";
 
-    /// The text for a GPU of `sm_90` or later, with that wait, if it has the place for one. A kernel
-    /// lets the next start only once it runs itself, so no more than two take up the GPU.
+    /// The text for a GPU of `sm_90` or later, on which a kernel may start while the one before it
+    /// still runs, unless it lacks the comments.
+    ///
+    /// A new first parameter says whether it depends on what may still be running. If so, it waits
+    /// at the start, and only then lets the next kernel start. If not, its first block waits at the
+    /// end. Either way, a kernel that has ended shows that all before it have.
     pub fn overlapping(&self) -> Option<String> {
-        const WAIT: &str = "griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;";
-        let (_, rest) = self.ptx.split_once(".address_size")?;
-        let (before, after) = rest.split_once(Self::START)?;
-        Some(format!(".version 7.8\n.target sm_90\n.address_size{before}{WAIT}{after}"))
+        const START: &str = "{ .reg .pred %depends; .reg .u64 %flag;
+            ld.param.u64 %flag, [depends]; setp.ne.u64 %depends, %flag, 0;
+            @%depends griddepcontrol.wait;
+            griddepcontrol.launch_dependents;
+            @!%depends fence.acq_rel.gpu; }";
+        const END: &str = "{ .reg .pred %is_first; .reg .u32 %block;
+            mov.u32 %block, %ctaid.x; setp.eq.u32 %is_first, %block, 0;
+            @%is_first griddepcontrol.wait; }";
+        let (_, text) = self.ptx.split_once(".address_size")?;
+        let (head, rest) = text.split_once(".entry kernel(")?;
+        (rest.contains(Self::START) && rest.contains(Self::END)).then(|| {
+            let rest = rest.replace(Self::START, START).replace(Self::END, END);
+            format!(".version 7.8\n.target sm_90\n.address_size{head}.entry kernel(.param .u64 depends,{rest}")
+        })
     }
 }
 

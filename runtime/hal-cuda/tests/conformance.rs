@@ -15,7 +15,7 @@ fn kernel(name: &str, bindings: usize, constants: usize, work: &str) -> PtxKerne
     let declared =
         Vec::from_iter(parameters.clone().map(|n| format!(".param .u64 p{n}"))).join(", ");
     let loads = String::from_iter(parameters.map(|n| format!("ld.param.u64 %p{n}, [p{n}];")));
-    let start = PtxKernel::START;
+    let (start, end) = (PtxKernel::START, PtxKernel::END);
     let ptx = format!(
         ".version 7.0\n.target sm_80\n.address_size 64
         .visible .entry kernel({declared}) {{
@@ -26,6 +26,7 @@ fn kernel(name: &str, bindings: usize, constants: usize, work: &str) -> PtxKerne
             mov.u32 %r3, %nctaid.x; mov.u32 %r4, %nctaid.y; mov.u32 %r5, %nctaid.z;
             mad.lo.u32 %r6, %r2, %r4, %r1; mad.lo.u32 %r6, %r6, %r3, %r0; mul.wide.u32 %word, %r6, 4;
             {work}
+            {end}
             ret;
         }}"
     );

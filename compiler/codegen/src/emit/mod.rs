@@ -145,6 +145,7 @@ impl Emitter {
                 scratch_bytes,
                 failures,
                 work: Default::default(),
+                otherwise: None,
             },
         )
     }

@@ -32,13 +32,13 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// Compute capability 8.0 and later, with only static shared memory.
+    /// Compute capability 8.0 and later. The shared memory is what 8.6 gives a block.
     pub const CUDA: Gpu = Gpu {
         subgroup: WARP,
         invocations: 1024,
-        shared_bytes: 48 << 10,
+        shared_bytes: 99 << 10,
         grid: [i32::MAX as usize, 65535, 65535],
-        resident: 512,
+        resident: 528,
         scratch_bytes: 512 << 20,
         bindings: 256,
         byte_stores: true,
@@ -63,6 +63,11 @@ impl Gpu {
         tf32: false,
         async_copies: false,
     };
+
+    /// How many multiprocessors it is taken to have.
+    pub fn processors(&self) -> usize {
+        self.resident.div_ceil(4)
+    }
 
     /// Says what `kernel` needs that the device has not got, if anything.
     pub fn admit(&self, kernel: &Kernel) -> Result<(), String> {

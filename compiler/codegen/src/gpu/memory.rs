@@ -36,10 +36,25 @@ impl Pool {
         Self { arrays: Vec::new(), spare_bytes: bytes }
     }
 
-    /// Whether arrays of these lengths can be borrowed together.
-    pub fn has_room(&self, element: ElementType, lengths: &[usize]) -> bool {
-        let mut trial = self.clone();
-        lengths.iter().all(|&length| trial.take(element, length, State::Lent, 0).is_some())
+    /// Whether arrays of these types and lengths can be borrowed together.
+    pub fn has_room(&self, arrays: &[(ElementType, usize)]) -> bool {
+        self.after(arrays).is_some()
+    }
+
+    /// The pool once such arrays have been borrowed together and released, if it has room for them.
+    pub fn after(&self, arrays: &[(ElementType, usize)]) -> Option<Self> {
+        let mut pool = self.clone();
+        for &(element, length) in arrays {
+            pool.take(numeric::storage_type(element), length, State::Lent, 0)?;
+        }
+        pool.release();
+        Some(pool)
+    }
+
+    fn release(&mut self) {
+        for array in self.arrays.iter_mut().filter(|array| array.state == State::Lent) {
+            array.state = State::Free;
+        }
     }
 
     /// The number of an array, if taking it leaves so many bytes.
@@ -86,9 +101,7 @@ impl Group<'_> {
     /// Waits until no invocation uses what was borrowed.
     pub fn release(&mut self, e: &mut Emitter) {
         self.barrier(e);
-        for array in self.pool.arrays.iter_mut().filter(|array| array.state == State::Lent) {
-            array.state = State::Free;
-        }
+        self.pool.release();
     }
 
     fn array(

@@ -36,10 +36,15 @@ struct Tile<'a> {
     columns: Option<(Size, usize)>,
 }
 
-/// The kernel, and its launch but for the entry number.
-pub fn emit(plan: &Plan, values: &Values, gpu: &Gpu) -> (Kernel, Launch) {
-    let layout = Layout::new(plan, gpu);
-    let Layout { plan, products, height, .. } = &layout;
+/// The kernels, and their launches but for the entry numbers. Each is for the sizes at which its
+/// condition is not negative, and no earlier one's.
+pub fn emit(plan: &Plan, values: &Values, gpu: &Gpu) -> Vec<(Size, (Kernel, Launch))> {
+    let variants = Layout::variants(plan, gpu).into_iter();
+    variants.map(|(condition, layout)| (condition, emit_one(&layout, values, gpu))).collect()
+}
+
+fn emit_one(layout: &Layout, values: &Values, gpu: &Gpu) -> (Kernel, Launch) {
+    let Layout { plan, products, height, .. } = layout;
     let reads_output = |nest: &Nest| {
         let mut loads = nest.head.body.loads().chain(nest.epilogue.loads());
         loads.any(|load| plan.outputs.contains(&load.tensor))
@@ -54,7 +59,9 @@ pub fn emit(plan: &Plan, values: &Values, gpu: &Gpu) -> (Kernel, Launch) {
     };
     grid.emit(values, &|e, group, [rows, columns, batch]| {
         for slot in &plan.slots {
-            let view = group.keep(e, slot.element, &(&slot.pitch * *height), layout.working_bytes);
+            let longest = layout.longest_row.filter(|_| slot.pitch.as_const().is_none());
+            let pitch = longest.map_or(slot.pitch.clone(), Size::from);
+            let view = group.keep(e, slot.element, &(pitch * *height), layout.working_bytes);
             slot.values.iter().for_each(|&value| e.place(value, view));
         }
         let columns = layout.columns.map(|most| (columns.start, most));
@@ -86,8 +93,14 @@ impl Tile<'_> {
 /// Runs the epilogue on the values that the head gave at `point`, and stores its results.
 /// `is_aligned` says that they start at a multiple of their number, and nothing follows a short one.
 fn finish(e: &mut Emitter, nest: &Nest, point: &Point, values: &[Value], is_aligned: bool) {
-    let (results, first) = (e.evaluate(&nest.epilogue, point, values), point.lane(0));
-    for (((tensor, offset), value), &scalar) in
+    let results = e.evaluate(&nest.epilogue, point, values);
+    store_results(e, nest, point, &results, is_aligned);
+}
+
+/// The second half of [`finish`].
+fn store_results(e: &mut Emitter, nest: &Nest, point: &Point, results: &[Value], is_aligned: bool) {
+    let first = point.lane(0);
+    for (((tensor, offset), &value), &scalar) in
         nest.stores.iter().zip(results).zip(&nest.epilogue.results)
     {
         let stored = numeric::narrow(&mut e.b, value, nest.epilogue.ty(scalar));

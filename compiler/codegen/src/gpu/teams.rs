@@ -9,7 +9,7 @@ use eyrie_graph::{Reduction, Size};
 use eyrie_kernel::gpu::GpuInst;
 use eyrie_kernel::{Inst, Value};
 
-use super::memory::{Exchange, carrier};
+use super::memory::{Exchange, carrier, extract};
 use super::{
     Gpu, Group, Tile, dividing_lanes, estimate, finish, lanes_within, power_below, vector,
 };
@@ -22,7 +22,11 @@ pub const LANES: usize = 4;
 /// A team along a row has at least so many members, if the row is that long, to read whole lines.
 pub const LINE: usize = 32;
 /// A member that lies apart from the others takes at least so many steps.
-const FEWEST_STEPS: usize = 8;
+const FEWEST_STEPS: usize = 4;
+/// So many steps of a reduction are written out, so that their loads are in flight together.
+const UNROLL: usize = 8;
+/// A body of more instructions hides the time of its loads by itself.
+const LONGEST_UNROLLED_BODY: usize = 12;
 
 /// The invocations that share a reduction.
 struct Team<'a> {
@@ -109,7 +113,7 @@ impl<'a> Team<'a> {
             (estimate(&Size::product(&head.reduced)), group.size / items.next_power_of_two());
         let is_along = matches!(nest.strategy, Strategy::Along);
         let size = match &head.reduction {
-            Some(_) if is_along => spare.max(LINE).min(length / LANES),
+            Some(_) if is_along => spare.max(LINE).min(length.div_ceil(LANES).next_power_of_two()),
             Some(reduction) if reduction.reorder => spare.min(length / FEWEST_STEPS),
             _ => 1,
         };
@@ -131,19 +135,33 @@ impl<'a> Team<'a> {
             _ => 1,
         };
         let initial = e.initial(reduction, point.lanes * along);
-        if self.size == 1 && along == 1 {
+        let length = Size::product(&head.reduced);
+        let is_short = head.body.cost() <= LONGEST_UNROLLED_BODY;
+        let is_window = is_short && length.is_at_most(2 * UNROLL);
+        if self.size == 1 && along == 1 && head.reduced.len() != 1 && !is_window {
             return over_axes(e, head, axes, point, initial, &mut |e, at, sums| {
                 e.accumulate(reduction, &head.body, at, &sums)
             });
         }
-        let length = Size::product(&head.reduced);
-        let steps = (length.floor_div(along) - &self.member).ceil_div(self.size);
-        let sums = e.fold(&steps, initial, &mut |e, step, sums| {
+        let take = |e: &mut Emitter, step: &Size, sums: Vec<Value>| {
             let offset = vector(e, &(step * self.size + &self.member), &length, along);
             let mut at = Point { lanes: point.lanes * along, ..point.clone() };
             at.position[axes.clone()].clone_from_slice(&delinearize(&offset, &head.reduced));
             e.accumulate(reduction, &head.body, &at, &sums)
+        };
+        // Every member takes `steps`, and the first few take one more.
+        let (steps, rest) = length.floor_div(along).div_mod(&self.size.into());
+        let unroll =
+            if is_short && steps.estimate() >= UNROLL as i64 || is_window { UNROLL } else { 1 };
+        let unroll = steps.as_usize().filter(|&n| is_short && n <= 2 * UNROLL).unwrap_or(unroll);
+        let sums = e.fold_unrolled(&steps, unroll.max(1), initial, &mut |e, step, sums| {
+            take(e, step, sums)
         });
+        let sums = e.choose(
+            &[rest - 1 - &self.member],
+            |e| take(e, &steps, sums.clone()),
+            |_| sums.clone(),
+        );
         match along {
             1 => sums,
             _ => e.across_lanes(sums, |e, low, high| e.merge(reduction, low, high)),
@@ -159,11 +177,12 @@ impl<'a> Team<'a> {
         mut sums: Vec<Value>,
     ) -> Vec<Value> {
         let lanes = e.b.ty(sums[0]).lanes();
-        let is_adjacent = self.spacing == 1 && lanes == 1;
-        let shuffled = if is_adjacent { self.size.min(group.gpu.subgroup) } else { 1 };
+        let shuffled = self.size.min(group.gpu.subgroup / self.spacing).max(1);
         for round in 0..shuffled.ilog2() {
-            let others: Vec<_> = sums.iter().map(|&sum| shuffle_xor(e, sum, 1 << round)).collect();
-            sums = e.merge(reduction, &sums, &others);
+            let others = sums.iter().map(|&sum| shuffle_xor(e, sum, self.spacing << round));
+            let others = Vec::from_iter(others);
+            let merged = e.merge(reduction, &sums, &others);
+            sums = merged.into_iter().map(|sum| e.b.splat(sum, lanes)).collect();
         }
         if shuffled == self.size {
             return sums;
@@ -171,7 +190,8 @@ impl<'a> Team<'a> {
         let exchange = Exchange::new(e, group, &sums);
         exchange.publish(e, group, &sums);
         let gather = |e: &mut Emitter| {
-            e.fold(&(self.size / shuffled - 1).into(), sums.clone(), &mut |e, part, sums| {
+            let parts = self.size / shuffled - 1;
+            e.fold_unrolled(&parts.into(), parts.min(UNROLL), sums.clone(), &mut |e, part, sums| {
                 let others =
                     exchange.read(e, &(&group.id + (part + 1) * (shuffled * self.spacing)));
                 let merged = e.merge(reduction, &sums, &others);
@@ -184,9 +204,16 @@ impl<'a> Team<'a> {
     }
 }
 
+/// The `register` of the invocation whose id differs by these bits, a lane at a time.
 fn shuffle_xor(e: &mut Emitter, register: Value, bits: usize) -> Value {
-    let element = e.b.ty(register).element();
+    let (element, lanes) = (e.b.ty(register).element(), e.b.ty(register).lanes());
     let carried = e.b.cast(register, carrier(element));
-    let other = e.b.push(Inst::Gpu(GpuInst::ShuffleXor(carried, bits)), &[e.b.ty(carried)])[0];
-    e.b.cast(other, element)
+    let others = (0..lanes).fold(carried, |others, lane| {
+        let own = extract(e, carried, lane);
+        let other = e.b.push(Inst::Gpu(GpuInst::ShuffleXor(own, bits)), &[e.b.ty(own)])[0];
+        let (other, picks) =
+            (e.b.splat(other, lanes), (0..lanes).map(|n| if n == lane { lanes } else { n }));
+        if lanes == 1 { other } else { e.b.shuffle(others, other, picks.collect()) }
+    });
+    e.b.cast(others, element)
 }

@@ -48,7 +48,7 @@ impl Choices {
     }
 
     fn on_gpu(plan: &Plan, gpu: &Gpu) -> Self {
-        let layout = Layout::new(plan, gpu);
+        let layout = Layout::typical(plan, gpu);
         let has_product = layout.products.iter().any(Option::is_some);
         let chosen = Configuration {
             rows: Some(layout.height),

@@ -6,7 +6,7 @@ mod simulated;
 mod spirv;
 
 use eyrie_compiler::gpu::{self, Gpu};
-use eyrie_compiler::{Model, Options};
+use eyrie_compiler::{Model, Options, Phase};
 use eyrie_graph::{Function, Literal, Module, Size, Tensor, Type, interpret};
 use eyrie_runtime::TensorView;
 use fastrand::Rng;
@@ -54,12 +54,13 @@ fn check_with(text: &str, gpu: Gpu, options: &Options, sizes: &[usize]) -> Vec<S
     executable.kernels().iter().map(|(_, kernel)| kernel.to_string()).collect()
 }
 
-/// The text of the only kernel.
+/// The text of the only dispatch: its kernel, or one for each class of sizes.
 #[track_caller]
 fn check(text: &str, gpu: Gpu, sizes: &[usize]) -> String {
-    let mut kernels = check_with(text, gpu, &simulated::options(gpu), sizes);
-    assert_eq!(kernels.len(), 1, "{}", kernels.join("\n"));
-    kernels.remove(0)
+    let options = simulated::options(gpu);
+    let launches = model(text).1.compile_to(Phase::Executables, &options).unwrap();
+    assert_eq!(launches.matches("= launch ").count(), 1, "{launches}");
+    check_with(text, gpu, &options, sizes).join("\n")
 }
 
 fn refusal(text: &str, options: &Options) -> String {
@@ -99,7 +100,8 @@ fn script(node: &str, settings: &str) -> String {
 #[test]
 fn a_matmul_goes_through_shared_memory_with_its_epilogue() {
     for (_, gpu) in simulated::GPUS {
-        let kernel = check(&matmul("f32", ["m", "36", "72"], [false; 2]), gpu, &[0, 1, 2, 70]);
+        let kernel =
+            check(&matmul("f32", ["m", "36", "72"], [false; 2]), gpu, &[0, 1, 3, 4, 48, 49, 257]);
         assert!(
             kernel.contains("shared f32[")
                 && !kernel.contains("mma")
@@ -110,11 +112,32 @@ fn a_matmul_goes_through_shared_memory_with_its_epilogue() {
 }
 
 #[test]
+fn an_unknown_number_of_rows_has_a_kernel_for_each_class() {
+    let text = matmul("f32", ["m", "512", "512"], [false; 2]);
+    let executable = gpu::compile(&model(&text).1, &simulated::options(Gpu::CUDA)).unwrap().1;
+    let kernels = Vec::from_iter(executable.kernels().iter().map(|(_, it)| it.to_string()));
+    let is_tiled = Vec::from_iter(kernels.iter().map(|kernel| kernel.contains("copy_async")));
+    assert_eq!(is_tiled, [false, true, true, true, true]);
+}
+
+#[test]
+fn a_long_sum_with_few_results_is_shared_by_layers() {
+    for (ty, gpu) in
+        [("f32", Gpu::CUDA), ("f16", Gpu::CUDA), ("i32", Gpu::CUDA), ("f32", Gpu::VULKAN)]
+    {
+        for transposed in [[false; 2], [true; 2]] {
+            let kernel = check(&matmul(ty, ["19", "1000", "20"], transposed), gpu, &[0]);
+            assert!(kernel.matches("barrier").count() >= 4, "{kernel}");
+        }
+    }
+}
+
+#[test]
 fn sixteen_bit_operands_are_copied_to_tensor_cores_in_any_layout() {
     for (ty, transposed) in
         [("f16", [false, false]), ("bf16", [false, true]), ("f16", [true, false])]
     {
-        let kernel = check(&matmul(ty, ["45", "104", "40"], transposed), Gpu::CUDA, &[0]);
+        let kernel = check(&matmul(ty, ["45", "1624", "40"], transposed), Gpu::CUDA, &[0]);
         assert!(kernel.contains(&format!("mma {ty}")) && kernel.contains("await_copies but 1"));
         assert!(kernel.contains("copy_async"));
     }
@@ -163,7 +186,11 @@ fn a_softmax_is_one_kernel_of_shuffles() {
             kernel.contains(&format!(", {}\n", gpu.subgroup / 2)) && kernel.contains("shuffle_xor")
         );
         assert!(!kernel.contains("scratch"));
-        assert!(check(&SOFTMAX.replace('N', "n"), gpu, &[0, 1, 333]).contains("scratch"));
+        let (text, options) = (SOFTMAX.replace('N', "n"), simulated::options(gpu));
+        let [short, long] = &check_with(&text, gpu, &options, &[0, 1, 333, 2049])[..] else {
+            panic!("short and long rows each have a kernel");
+        };
+        assert!(!short.contains("scratch") && long.contains("scratch"));
     }
     let plain = Gpu { subgroup: 1, ..Gpu::VULKAN };
     assert!(!check(&SOFTMAX.replace('N', "384"), plain, &[0]).contains("shuffle_xor"));
@@ -174,9 +201,9 @@ fn long_rows_get_fewer_workgroups_and_not_more_scratch() {
     let (model, gpu) =
         (model(&SOFTMAX.replace('N', "n")).1, Gpu { scratch_bytes: 64 << 10, ..Gpu::CUDA });
     check(&SOFTMAX.replace('N', "n"), gpu, &[0, 5, 700, 5000]);
-    let launches = model.compile_to(eyrie_compiler::Phase::Executables, &simulated::options(gpu));
+    let launches = model.compile_to(Phase::Executables, &simulated::options(gpu));
     let launches = launches.unwrap();
-    let workgroups = launches.split_once("workgroups [").unwrap().1.split_once(']').unwrap().0;
+    let workgroups = launches.rsplit_once("workgroups [").unwrap().1.split_once(']').unwrap().0;
     assert!(workgroups.contains("65536 / "), "{workgroups}");
 }
 
@@ -221,8 +248,7 @@ fn a_script_sets_the_tile_and_the_workgroup() {
         let options = |settings| simulated::options(gpu).transform("s", &script("dense", settings));
         let scripted = options("tile_sizes = [7, 24], register_rows = 3, workgroup_size = [32, 2]");
         assert!(check_with(&text, gpu, &scripted, &[0])[0].contains("invocations 64"));
-        let launches =
-            model(&text).1.compile_to(eyrie_compiler::Phase::Executables, &scripted).unwrap();
+        let launches = model(&text).1.compile_to(Phase::Executables, &scripted).unwrap();
         assert!(
             launches.contains(&format!("workgroups [{}, 2, 1]", gpu.grid[0].min(7))),
             "{launches}"

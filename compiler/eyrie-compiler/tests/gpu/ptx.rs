@@ -41,7 +41,7 @@ fn assemble(ptx: &str, architecture: &str) -> String {
 #[ignore = "needs libLLVM"]
 fn memory_is_moved_in_vectors_and_in_its_own_address_space() {
     let ptx = ptx(&matmul("f32", ["256"; 3], [false; 2]), Gpu::CUDA, "sm_80").remove(0);
-    for instruction in [".target sm_80", ".reqntid 128", "ld.shared.v", "st.global.v", "cp.async"] {
+    for instruction in [".target sm_80", ".reqntid 256", "ld.shared.v", "st.global.v", "cp.async"] {
         assert!(ptx.contains(instruction), "{instruction} is not in\n{ptx}");
     }
     assert!(

@@ -106,6 +106,14 @@ fn compare(
         let checked = vulkan::session(&model, &options).and_then(|session| check(&session));
         return checked.map_err(|fault| format!("on vulkan, {fault}\n{how}"));
     }
+    if std::env::var("EYRIE_TEST_DEVICES").is_ok_and(|only| only == "cuda") {
+        let (options, how) = vary(Options::default().target(Target::Cuda))?;
+        let module = model.compile(&options).and_then(|compiled| compiled.to_module());
+        let session = Session::new(&module.map_err(|error| format!("{error}\n{how}"))?).unwrap();
+        // The second time, the launches are replayed as a graph.
+        let checked = check(&session).and_then(|()| check(&session));
+        return checked.map_err(|fault| format!("on cuda, {fault}\n{how}"));
+    }
     if is_wanted("gpu") {
         for (name, gpu) in simulated::GPUS {
             let (options, how) = vary(simulated::options(gpu))?;

@@ -266,7 +266,17 @@ impl Parser {
         let constants = if text.eat("constants") { self.sizes(text)? } else { Vec::new() };
         let scratch_bytes = if text.eat("scratch") { self.size(text)? } else { Size::ZERO };
         let failures = if text.eat("failures") { text.list("[]", Cursor::string)? } else { vec![] };
+        let mut otherwise = None;
+        if text.eat("for") {
+            let start = *text;
+            let [condition] =
+                self.sizes(text)?.try_into().map_err(|_| start.expected("one size"))?;
+            text.expect("else")?;
+            text.expect("launch")?;
+            otherwise = Some(Box::new((condition, self.launch(text)?)));
+        }
         Ok(Launch {
+            otherwise,
             entry,
             inputs,
             constants,

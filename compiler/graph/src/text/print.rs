@@ -176,8 +176,8 @@ fn division(Workgroups { stages, shared_axes, configuration }: &Workgroups) -> S
     text
 }
 
-fn launch(launch: &Launch) -> String {
-    let Launch { entry, inputs, constants, workgroups, scratch_bytes, failures, .. } = launch;
+fn launch(call: &Launch) -> String {
+    let Launch { entry, inputs, constants, workgroups, scratch_bytes, failures, .. } = call;
     let mut text = format!("launch {entry}({}) workgroups [{}]", list(inputs), list(workgroups));
     if !constants.is_empty() {
         text += &format!(" constants [{}]", list(constants));
@@ -187,6 +187,9 @@ fn launch(launch: &Launch) -> String {
     }
     if !failures.is_empty() {
         text += &format!(" failures {failures:?}");
+    }
+    if let Some((condition, other)) = call.otherwise.as_deref() {
+        text += &format!(" for [{condition}] else {}", launch(other));
     }
     text
 }

@@ -158,8 +158,15 @@ impl<'a> Scope<'a> {
             OpKind::Dispatch(region) => return self.dispatch(region, &op.results),
             OpKind::Launch(launch) => {
                 launch.inputs.iter().try_for_each(|&input| self.used(input).map(drop))?;
-                self.sizes(launch.constants.iter().chain(&launch.workgroups))?;
-                self.sizes([&launch.scratch_bytes])?;
+                for variant in launch.variants() {
+                    let is_alike =
+                        variant.inputs == launch.inputs && variant.failures == launch.failures;
+                    ensure!(is_alike, "the variants of a launch must have its inputs and failures");
+                    self.sizes(variant.constants.iter().chain(&variant.workgroups))?;
+                    self.sizes(
+                        variant.otherwise.iter().map(|it| &it.0).chain([&variant.scratch_bytes]),
+                    )?;
+                }
             }
         }
         op.results.iter().try_for_each(|&result| self.define(result))

@@ -25,7 +25,8 @@ pub(super) fn module(name: &str, workgroup: &Workgroup, writer: Writer) -> Strin
     let constants =
         (0..kernel.narrow_constants().len()).map(|number| format!("i64 %constant{number}"));
     let parameters = Vec::from_iter(bindings.chain(scratch).chain(constants)).join(", ");
-    let (start, declarations) = (PtxKernel::START, String::from_iter(declarations));
+    let (start, end, declarations) =
+        (PtxKernel::START, PtxKernel::END, String::from_iter(declarations));
     let (name, triple, size) = (name.escape_debug(), &machine.triple, workgroup.size);
     format!(
         r#"; {name}
@@ -36,7 +37,8 @@ target triple = "{triple}"
 define ptx_kernel void @{FUNCTION}({parameters}) convergent nounwind {{
 entry:
   call void asm sideeffect "{start}", "~{{memory}}"()
-{body}  ret void
+{body}  call void asm sideeffect "{end}", "~{{memory}}"()
+  ret void
 }}
 
 {declarations}

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use eyrie_graph::{ElementType, Size, Source, Type, Value};
+use eyrie_graph::{ElementType, Launch, Size, Source, Type, Value};
 use eyrie_runtime::abi::{self, Buffers};
 use eyrie_vm::Reg;
 
@@ -179,12 +179,32 @@ impl<'a, 'm> Recorder<'a, 'm> {
             self.call(abi::CLEAR, &range);
             results.extend(range);
         }
+        self.launch(launch, [&inputs, &results]);
+    }
+
+    /// Records the variant of `launch` that suits the sizes.
+    fn launch(&mut self, launch: &Launch, ranges: [&[Int]; 2]) {
+        let Some((condition, other)) = launch.otherwise.as_deref() else {
+            return self.call_kernel(launch, ranges);
+        };
+        let condition = self.size(&(condition + 1));
+        let ([own, others], end) = (self.fork(condition), self.code.body.label());
+        self.code.body.place(own);
+        self.apart(|recorder| recorder.call_kernel(launch, ranges));
+        self.code.body.br(end);
+        self.code.body.place(others);
+        self.apart(|recorder| recorder.launch(other, ranges));
+        self.code.body.br(end);
+        self.code.body.place(end);
+    }
+
+    fn call_kernel(&mut self, launch: &Launch, [inputs, results]: [&[Int]; 2]) {
         let mut fixed = vec![launch.entry.into()];
         fixed.extend(launch.workgroups.iter().map(|count| self.size(count)));
         fixed.push(self.size(&launch.scratch_bytes));
         let constants: Vec<_> = launch.constants.iter().map(|size| self.size(size)).collect();
         let [fixed, inputs, results, constants] =
-            [fixed, inputs, results, constants].map(|values| self.code.registers(&values));
+            [&fixed, inputs, results, &constants].map(|values| self.code.registers(values));
         self.code.call(abi::DISPATCH, &fixed, &[&inputs, &results, &constants]);
     }
 

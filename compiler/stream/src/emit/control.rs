@@ -86,7 +86,7 @@ impl Recorder<'_, '_> {
     }
 
     /// Branches on a condition. Returns the labels for where it holds, and where it does not.
-    fn fork(&mut self, condition: Int) -> [Label; 2] {
+    pub fn fork(&mut self, condition: Int) -> [Label; 2] {
         let operands = self.code.registers(&[Int::constant(0), condition]);
         let holds = self.code.body.op(Opcode::CmpLtI64S, &operands);
         let [yes, no] = [(); 2].map(|()| self.code.body.label());

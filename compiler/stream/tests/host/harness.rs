@@ -81,6 +81,7 @@ pub fn call_of(kernel: Kernel, inputs: &[Value]) -> Launch {
         scratch_bytes: Size::ZERO,
         failures: Vec::new(),
         work: Default::default(),
+        otherwise: None,
     }
 }
 

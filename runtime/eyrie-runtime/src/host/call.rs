@@ -108,6 +108,7 @@ impl Engine {
         let outcome = call(&mut workspace);
         workspace.recording.commands.clear();
         workspace.recording.extensions.clear();
+        workspace.recording.dispatches = 0;
         workspace.recording.arguments.buffers.truncate(1);
         lock(&self.workspaces).push(workspace);
         outcome

@@ -21,6 +21,7 @@ const LOADS_UNALIGNED: bool = cfg!(any(target_arch = "x86_64", target_arch = "aa
 
 pub(crate) struct Engine {
     pub module: Module,
+    pub device: crate::Device,
     pub(super) target: usize,
     pub(super) instance: Instance<Runtime>,
     pub(super) resources: Resources,
@@ -48,7 +49,8 @@ pub(super) struct Resources {
 
 impl Engine {
     pub fn new(module: &Module, options: &SessionBuilder) -> Result<Self> {
-        let device = crate::Device::choose(options.device, module).open(options.threads)?;
+        let kind = crate::Device::choose(options.device, module);
+        let device = kind.open(options.threads)?;
         let (target, executable) = match &options.kernels {
             Some(kernels) => kernels.clone(),
             None => load_first_usable(&*device, module.targets(), options)?,
@@ -88,6 +90,7 @@ impl Engine {
             state: State::default(),
             weights: Vec::new(),
             module: module.clone(),
+            device: kind,
             target,
             instance,
             resources,
@@ -124,8 +127,12 @@ impl Resources {
             observer: self.observer.clone(),
             ..Arguments::default()
         };
-        let recording =
-            Recording { commands: Default::default(), extensions: Vec::new(), arguments };
+        let recording = Recording {
+            commands: Default::default(),
+            extensions: Vec::new(),
+            dispatches: 0,
+            arguments,
+        };
         Workspace { stack: Stack::new(), recording, sizes: Vec::new() }
     }
 

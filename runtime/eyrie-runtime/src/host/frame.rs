@@ -13,6 +13,9 @@ use crate::{Error, Result, Signature, TensorView};
 /// More than any program needs, and few enough that a faulty one cannot exhaust memory.
 const MOST_BUFFERS: usize = 1 << 20;
 
+/// The dispatches of a call after which a GPU is set to work.
+const EARLY_STARTS: [usize; 4] = [12, 48, 160, 512];
+
 /// The runtime, as the VM's host.
 pub(super) struct Runtime;
 
@@ -25,6 +28,8 @@ pub(super) struct Recording {
     pub commands: CommandBuffer,
     pub arguments: Arguments,
     pub extensions: Vec<Extension>,
+    /// How many dispatches the call has recorded.
+    pub dispatches: usize,
 }
 
 pub(super) struct Frame<'call> {
@@ -57,6 +62,16 @@ impl Frame<'_> {
             commands.clear();
         }
         Ok(())
+    }
+
+    /// Counts a dispatch. A GPU is given the first few at once and then ever more at a time, so
+    /// that it works while the host records.
+    pub fn dispatched(&mut self) -> Result<()> {
+        self.recording.dispatches += 1;
+        match self.resources.is_remote() && EARLY_STARTS.contains(&self.recording.dispatches) {
+            true => self.flush(),
+            false => Ok(()),
+        }
     }
 
     pub fn buffer(&self, number: usize) -> Result<&Buffer> {

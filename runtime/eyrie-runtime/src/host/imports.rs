@@ -98,7 +98,7 @@ fn dispatch(frame: &mut Frame, call: &mut Call) -> Result<()> {
     // For its span to cover it, a dispatch has to run at once.
     let span = tracing::trace_span!("dispatch", kernel = name());
     if span.is_disabled() {
-        return Ok(());
+        return frame.dispatched();
     }
     span.in_scope(|| frame.flush().and_then(|()| frame.resources.fetch(&mut [])))
 }

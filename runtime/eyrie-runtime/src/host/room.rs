@@ -10,7 +10,7 @@ use eyrie_hal::Buffer;
 use eyrie_types::{AlignedBytes, Bytes, Tensor};
 
 use super::lock;
-use crate::{Error, Function, Result};
+use crate::{Error, Result, Session};
 
 /// A buffer of `runs` runs that are `stride` bytes apart.
 pub(super) struct Room {
@@ -101,9 +101,9 @@ pub(super) fn capacity(rows: usize) -> usize {
     rows.saturating_add(rows / 2).max(16)
 }
 
-/// A copy of `tensor` as a loop of calls of `function` would have it: with room along `axis` to
+/// A copy of `tensor` as a loop of calls in `session` would have it: with room along `axis` to
 /// grow to `rows`. It is for measuring one step of such a loop again and again.
-pub fn with_room(function: &Function, tensor: &Tensor, axis: usize, rows: usize) -> Result<Tensor> {
+pub fn with_room(session: &Session, tensor: &Tensor, axis: usize, rows: usize) -> Result<Tensor> {
     let (outer, inner) = tensor.shape().split_at(axis.min(tensor.shape().len()));
     let Some(&own) = inner.first().filter(|_| !tensor.is_empty()) else {
         return Ok(tensor.clone());
@@ -111,7 +111,7 @@ pub fn with_room(function: &Function, tensor: &Tensor, axis: usize, rows: usize)
     let runs: usize = outer.iter().product();
     let end = tensor.bytes().len() / runs;
     let stride = (end / own).saturating_mul(capacity(rows.max(own)));
-    let allocator = &function.engine().resources.allocator;
+    let allocator = &session.0.engine.resources.allocator;
     let buffer = allocator.allocate(runs.saturating_mul(stride)).map_err(Error::from_hal)?;
     for (run, bytes) in tensor.bytes().chunks_exact(end).enumerate() {
         buffer.write(run * stride, bytes).map_err(Error::from_hal)?;

@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use eyrie_hal::{
-    Allocator, Arguments, Buffer, CommandBuffer, DispatchTiming, Error, Launch, Region, Resolved,
-    Result, Step,
+    Access, Allocator, Arguments, Buffer, CommandBuffer, DispatchTiming, Error, Launch, Region,
+    Resolved, Result, Step,
 };
 
 use super::context::Stream;
-use super::kernels::CudaCode;
+use super::kernels::{CudaCode, Kernel, Lazy};
 use super::launch::{Launcher, Launches};
 use super::memory::{self, GpuHeap};
 use super::own::OwnKernels;
@@ -41,14 +41,17 @@ impl Executor {
         let mut resolved = Resolved::default();
         resolved.resolve(commands, arguments)?;
         let bases: Vec<_> = resolved.buffers().iter().map(memory::address).collect();
-        let address = |region: &Region| {
-            let base = bases[region.buffer_index()].ok_or_else(elsewhere)?;
-            Ok(base + region.offset as u64)
+        let touch = |chain: &mut Launches, region: &Region| {
+            let address =
+                bases[region.buffer_index()].ok_or_else(elsewhere)? + region.offset as u64;
+            chain.hazards.touch(address, region.len, region.access);
+            Ok(address)
         };
         let dispatches = resolved.steps().iter().filter_map(|step| match step {
             Step::Dispatch(launch) => Some(launch),
             _ => None,
         });
+        Lazy::load_all(&self.stream, dispatches.clone().filter_map(|it| kernel(commands, it).ok()));
         let allocator = arguments.allocator.as_ref().unwrap_or(&self.allocator);
         let scratch_bytes = dispatches.clone().map(|launch| launch.scratch).max().unwrap_or(0);
         let (_scratch, scratch) = allocate(allocator, scratch_bytes)?;
@@ -66,16 +69,20 @@ impl Executor {
             match step {
                 Step::Dispatch(launch) => {
                     read_clock(&mut chain)?;
-                    let bindings = resolved.bindings(launch).iter().map(address);
+                    chain.hazards.touch(scratch, launch.scratch, Access::ReadWrite);
+                    let bindings = resolved.bindings(launch).iter().map(|it| touch(&mut chain, it));
                     let addresses = bindings.chain([Ok(scratch)]).collect::<Result<_>>()?;
-                    dispatch(&mut chain, (commands, &resolved, launch), addresses)?;
+                    let kernel = kernel(commands, launch)?.get(&self.stream)?;
+                    dispatch(&mut chain, (kernel, &resolved, launch), addresses)?;
                     read_clock(&mut chain)?;
                 }
                 Step::Copy { source, target, runs } => {
-                    self.own.copy(&mut chain, address(source)?, address(target)?, *runs)?;
+                    let (source, target) = (touch(&mut chain, source)?, touch(&mut chain, target)?);
+                    self.own.copy(&mut chain, source, target, *runs)?;
                 }
                 Step::Fill { target, pattern } => {
-                    self.own.fill(&mut chain, address(target)?, target.len, *pattern)?;
+                    let address = touch(&mut chain, target)?;
+                    self.own.fill(&mut chain, address, target.len, *pattern)?;
                 }
                 Step::Barrier => {}
             }
@@ -103,6 +110,12 @@ fn elsewhere() -> Error {
     Error::Invalid("a buffer is in another device's memory".into())
 }
 
+fn kernel<'a>(commands: &'a CommandBuffer, launch: &Launch) -> Result<&'a Lazy> {
+    let foreign = || Error::Invalid("an executable was loaded by another driver".into());
+    let code: &CudaCode = launch.executable(commands).downcast().ok_or_else(foreign)?;
+    Ok(&code.kernels[launch.entry as usize])
+}
+
 /// A buffer and its address, unless it would be empty.
 fn allocate(allocator: &Allocator, len: usize) -> Result<(Option<Buffer>, u64)> {
     if len == 0 {
@@ -116,13 +129,9 @@ fn allocate(allocator: &Allocator, len: usize) -> Result<(Option<Buffer>, u64)> 
 /// Adds a dispatch, unless the kernel cannot take its sizes. `addresses` end with the scratch's.
 fn dispatch(
     chain: &mut Launches,
-    (commands, resolved, launch): (&CommandBuffer, &Resolved, &Launch),
+    (kernel, resolved, launch): (&Arc<Kernel>, &Resolved, &Launch),
     addresses: Vec<u64>,
 ) -> Result<()> {
-    let code = launch.executable(commands).downcast::<CudaCode>();
-    let code =
-        code.ok_or_else(|| Error::Invalid("an executable was loaded by another driver".into()))?;
-    let kernel = &code.kernels[launch.entry as usize];
     let (interface, grid) = (&kernel.interface, launch.workgroups);
     let (name, narrow) = (&interface.name, &interface.narrow_constants);
     resolved.check_narrow_indices(launch, name, &interface.element_bytes, narrow)?;

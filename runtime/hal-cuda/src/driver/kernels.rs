@@ -4,13 +4,14 @@
 use std::ffi::{CStr, CString, c_void};
 use std::num::NonZero;
 use std::ptr::{null_mut, without_provenance_mut};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option};
 use eyrie_hal::{Error, LoadedCode, Result};
 
-use super::context::{Handle, Stream, check};
+use super::context::{Context, Handle, Stream, check};
 use crate::{CudaExecutable, PtxKernel};
 
 /// A kernel on the GPU.
@@ -24,9 +25,16 @@ pub struct Kernel {
     stream: Arc<Stream>,
 }
 
+/// An executable. A kernel is compiled when it is first needed, since many are variants for sizes
+/// that never come.
 pub struct CudaCode {
     names: Vec<String>,
-    pub kernels: Vec<Arc<Kernel>>,
+    pub kernels: Vec<Lazy>,
+}
+
+pub struct Lazy {
+    source: PtxKernel,
+    loaded: OnceLock<Result<Arc<Kernel>>>,
 }
 
 impl LoadedCode for CudaCode {
@@ -36,45 +44,64 @@ impl LoadedCode for CudaCode {
 }
 
 impl CudaCode {
-    /// Loads the kernels on all cores: each takes some tens of milliseconds the first time.
-    pub fn load(stream: &Arc<Stream>, executable: &CudaExecutable) -> Result<Self> {
-        let (needed, gpu) = (executable.capability, stream.context);
-        if needed > gpu.capability {
-            let (name, own) = (&gpu.name, gpu.capability);
-            return Err(Error::Unsupported(format!(
-                "it needs sm_{needed}, and the {name} is sm_{own}"
-            )));
+    /// Takes an executable, unless it needs more than the GPU has.
+    pub fn new(
+        gpu: &Context,
+        CudaExecutable { capability, kernels }: CudaExecutable,
+    ) -> Result<Self> {
+        let refuse = |reason| Err(Error::Unsupported(reason));
+        let Context { name: model, capability: own, shared_bytes: most, .. } = gpu;
+        if capability > *own {
+            return refuse(format!("it needs sm_{capability}, and the {model} is sm_{own}"));
         }
-        let all = &executable.kernels;
-        let share = all.len().div_ceil(thread::available_parallelism().map_or(1, NonZero::get));
-        let load = |part: &[PtxKernel]| -> Vec<_> {
-            part.iter().map(|kernel| Kernel::load(stream, kernel).map(Arc::new)).collect()
+        if let Some(PtxKernel { name, shared_bytes, .. }) =
+            kernels.iter().find(|it| it.shared_bytes > *most)
+        {
+            return refuse(format!(
+                "kernel `{name}` needs {shared_bytes} bytes of shared memory, and the {model} allows {most}"
+            ));
+        }
+        let names = kernels.iter().map(|kernel| kernel.name.clone()).collect();
+        Ok(Self { names, kernels: kernels.into_iter().map(Lazy::new).collect() })
+    }
+}
+
+impl Lazy {
+    pub fn new(source: PtxKernel) -> Self {
+        Self { source, loaded: OnceLock::new() }
+    }
+
+    pub fn get(&self, stream: &Arc<Stream>) -> Result<&Arc<Kernel>> {
+        let load = || Kernel::load(stream, &self.source).map(Arc::new);
+        self.loaded.get_or_init(load).as_ref().map_err(Clone::clone)
+    }
+
+    /// Loads several on all cores: each takes a good part of a second, unless it is in NVIDIA's cache.
+    pub fn load_all<'a>(stream: &Arc<Stream>, all: impl Iterator<Item = &'a Self>) {
+        let mut missing = Vec::from_iter(all.filter(|it| it.loaded.get().is_none()));
+        missing.sort_by_key(|&it| std::ptr::from_ref(it));
+        missing.dedup_by_key(|it| std::ptr::from_ref(*it));
+        if missing.len() < 2 {
+            return;
+        }
+        let next = AtomicUsize::new(0);
+        let work = || {
+            while let Some(kernel) = missing.get(next.fetch_add(1, Ordering::Relaxed)) {
+                // The error is kept for whoever needs the kernel.
+                let _ = kernel.get(stream);
+            }
         };
-        let kernels = thread::scope(|scope| {
-            let spawn =
-                |part| (part, thread::Builder::new().spawn_scoped(scope, move || load(part)));
-            let workers: Vec<_> = all.chunks(share.max(1)).map(spawn).collect();
-            let loaded = workers.into_iter().flat_map(|(part, worker)| match worker {
-                Ok(worker) => {
-                    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                }
-                Err(_) => load(part),
-            });
-            loaded.collect::<Result<_>>()
-        })?;
-        Ok(Self { names: all.iter().map(|kernel| kernel.name.clone()).collect(), kernels })
+        let threads = thread::available_parallelism().map_or(1, NonZero::get).min(missing.len());
+        thread::scope(|scope| {
+            (1..threads).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, work)));
+            work();
+        });
     }
 }
 
 impl Kernel {
-    pub fn load(stream: &Arc<Stream>, source: &PtxKernel) -> Result<Self> {
+    fn load(stream: &Arc<Stream>, source: &PtxKernel) -> Result<Self> {
         let (gpu, PtxKernel { name, shared_bytes, .. }) = (stream.context, source);
-        if *shared_bytes > gpu.shared_bytes {
-            return Err(Error::Unsupported(format!(
-                "kernel `{name}` needs {shared_bytes} bytes of shared memory, and the {} allows {}",
-                gpu.name, gpu.shared_bytes
-            )));
-        }
         let overlapping = source.overlapping().filter(|_| gpu.overlaps_kernels());
         let may_overlap = overlapping.is_some();
         let text = CString::new(overlapping.unwrap_or_else(|| source.ptx.clone()))

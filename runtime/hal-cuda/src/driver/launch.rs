@@ -11,6 +11,7 @@ use cudarc::driver::sys;
 use eyrie_hal::Result;
 
 use super::context::{Handle, Stream, check};
+use super::hazards::Hazards;
 use super::kernels::Kernel;
 
 /// A shorter chain is launched as fast without a graph.
@@ -26,6 +27,8 @@ const EARLY_START: sys::CUgraphEdgeData =
 pub struct Launches {
     launches: Vec<Launch>,
     arguments: Vec<u64>,
+    /// To be told what the next launch touches.
+    pub hazards: Hazards,
 }
 
 struct Launch {
@@ -42,6 +45,8 @@ impl Launches {
         arguments: impl Iterator<Item = u64>,
     ) {
         let first = self.arguments.len();
+        let depends = self.hazards.must_wait();
+        self.arguments.extend(kernel.may_overlap.then_some(u64::from(depends)));
         self.arguments.extend(arguments);
         let arguments = first..self.arguments.len();
         self.launches.push(Launch { kernel: kernel.clone(), grid, arguments });

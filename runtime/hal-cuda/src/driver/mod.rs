@@ -2,6 +2,7 @@
 
 mod context;
 mod executor;
+mod hazards;
 mod kernels;
 mod launch;
 mod memory;
@@ -67,7 +68,7 @@ impl Device for CudaDevice {
         if format != CudaExecutable::FORMAT {
             return Err(Error::Unsupported(format!("cuda cannot run `{format}` code")));
         }
-        CudaCode::load(&self.executor.stream, &CudaExecutable::from_bytes(data)?)
+        CudaCode::new(self.executor.stream.context, CudaExecutable::from_bytes(data)?)
             .map(Executable::new)
     }
 

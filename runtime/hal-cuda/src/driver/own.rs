@@ -1,12 +1,12 @@
 //! The driver's own kernels. With copies, fills and clock readings as kernels too, every command
 //! buffer is one chain of launches, which a graph replays with the least gap between them.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use eyrie_hal::{Pattern, Result, Runs};
+use eyrie_hal::{Access, Pattern, Result, Runs};
 
 use super::context::Stream;
-use super::kernels::Kernel;
+use super::kernels::Lazy;
 use super::launch::Launches;
 use crate::PtxKernel;
 
@@ -67,7 +67,7 @@ impl Own {
             Vec::from_iter((0..parameters).map(|n| format!(".param .u64 p{n}"))).join(", ");
         let loads =
             String::from_iter((0..parameters).map(|n| format!("ld.param.u64 %p{n}, [p{n}];\n")));
-        let start = PtxKernel::START;
+        let (start, end) = (PtxKernel::START, PtxKernel::END);
         let ptx = format!(
             ".version 7.0\n.target sm_80\n.address_size 64
             .visible .entry kernel({declared}) {{
@@ -78,9 +78,12 @@ impl Own {
                 mad.lo.u32 %w0, %w0, {THREADS}, %w1; cvt.u64.u32 %n, %w0;
                 mul.wide.u32 %step, %w2, {THREADS};
             next:
-                setp.ge.u64 %done, %n, %p0; @%done ret;
+                setp.ge.u64 %done, %n, %p0; @%done bra done;
                 {work}
                 add.u64 %n, %n, %step; bra next;
+            done:
+                {end}
+                ret;
             }}"
         );
         let (element_bytes, narrow_constants) = (Vec::new(), Vec::new());
@@ -101,15 +104,14 @@ pub fn own_kernels() -> Vec<PtxKernel> {
     Own::ALL.map(Own::source).into()
 }
 
-/// Each is loaded when it is first needed.
 pub struct OwnKernels {
     stream: Arc<Stream>,
-    loaded: [OnceLock<Result<Arc<Kernel>>>; Own::ALL.len()],
+    kernels: [Lazy; Own::ALL.len()],
 }
 
 impl OwnKernels {
     pub fn new(stream: Arc<Stream>) -> Self {
-        Self { stream, loaded: Default::default() }
+        Self { stream, kernels: Own::ALL.map(|own| Lazy::new(own.source())) }
     }
 
     pub fn copy(
@@ -141,14 +143,14 @@ impl OwnKernels {
         self.launch(launches, own, units, &[target, u64::from_le_bytes(pattern.repeated())])
     }
 
-    /// Stores the GPU's time, in nanoseconds.
+    /// Stores the GPU's time, in nanoseconds, after what comes before and before what comes after.
     pub fn read_clock(&self, launches: &mut Launches, target: u64) -> Result<()> {
+        launches.hazards.touch(0, usize::MAX, Access::ReadWrite);
         self.launch(launches, Own::ReadClock, 1, &[target])
     }
 
     fn launch(&self, launches: &mut Launches, own: Own, units: usize, rest: &[u64]) -> Result<()> {
-        let load = || Kernel::load(&self.stream, &own.source()).map(Arc::new);
-        let kernel = self.loaded[own as usize].get_or_init(load).as_ref().map_err(Clone::clone)?;
+        let kernel = self.kernels[own as usize].get(&self.stream)?;
         let blocks = units.div_ceil(THREADS).min(MOST_BLOCKS) as u32;
         launches.push(
             kernel,

@@ -1,20 +1,24 @@
 //! The shape of a product's block, and how its operands lie in shared memory.
 
 use eyrie_graph::{Body, ElementType, Scalar, Size};
-use eyrie_kernel::gpu::{Format, ROW_BYTES, WARP};
-use eyrie_kernel::numeric;
+use eyrie_kernel::gpu::{Format, ROW_BYTES};
 
 use super::Factors;
 use super::cores::{Core, FRAGMENT, LANES};
-use crate::gpu::{Group, dividing_lanes, estimate};
+use crate::gpu::{Gpu, Group, dividing_lanes, estimate};
 use crate::plan::{Nest, Plan};
 
-/// A block of this side each way gives an invocation twice the sums.
-const LARGE: usize = 128;
-const MOST_REGISTER_ROWS: usize = 8;
+/// The most that a slice takes of the sum for each layer, in steps of its core.
+const MOST_STEPS: usize = 4;
+const MOST_STAGES: usize = 3;
+/// Slices that take more than this leave no room for a second workgroup on a multiprocessor.
+const SLICE_BYTES: usize = 24 << 10;
 
 pub struct Blocking {
     pub core: Core,
+    /// So many copies of the core share each slice, and add their sums up at the end. That keeps
+    /// every invocation busy on a small block, and so lets a small product have many blocks.
+    pub layers: usize,
     /// The left one, and the right one.
     pub operands: [Operand; 2],
     /// How much of the sum a slice has.
@@ -49,62 +53,72 @@ impl Blocking {
         sides: [usize; 2],
     ) -> Self {
         let (body, gpu) = (&nest.head.body, group.gpu);
-        let length = estimate(&Size::product(&nest.head.reduced)).next_power_of_two();
-        let make = |core: Core, scalars: [Scalar; 2], depth, stages| {
+        let length = estimate(&Size::product(&nest.head.reduced));
+        let make = |core: Core, steps: usize, stages: usize| {
+            let layers = group.size / core.invocations();
+            let (depth, scalars) = (layers * steps * core.step(), factors.staged(body, gpu, &core));
             let operands = [0, 1].map(|n| Operand::new(plan, nest, (n, scalars[n]), &core, depth));
-            Self { core, operands, depth, stages }
+            let slices = Size::product(&nest.head.reduced).ceil_div(depth).upper_bound().max(1);
+            Self { core, layers, operands, depth, stages: stages.min(slices as usize) }
+        };
+        let options = |core: Core| {
+            let most = length.div_ceil(group.size / core.invocations() * core.step());
+            let is_modest = |&steps: &usize| make(core, steps, 1).bytes() <= SLICE_BYTES;
+            let steps = (0..=MOST_STEPS.min(most.next_power_of_two()).ilog2()).map(|n| 1 << n);
+            let steps = steps.rev().find(is_modest).unwrap_or(1);
+            let stages = if gpu.async_copies { MOST_STAGES } else { 2 };
+            let shapes = [(steps, stages), (steps, 2), (steps.div_ceil(2), 2), (1, 2)];
+            shapes.map(|(steps, stages)| make(core, steps, stages))
         };
         let fits = |it: &Self| {
-            let lengths = it.operands.each_ref().map(|side| side.length(it.depth) * it.stages);
-            group.pool.has_room(numeric::storage_type(it.operands[0].element), &lengths)
+            let exchange = Vec::from_iter(it.exchange(body.ty(body.results[0])));
+            group.pool.after(&it.arrays()).is_some_and(|pool| pool.has_room(&exchange))
         };
-        let uncast = factors.uncast(body);
-        let format = match uncast.map(|scalar| body.ty(scalar)) {
-            _ if !gpu.tensor_cores || body.ty(factors.scalars[0]) != ElementType::F32 => None,
-            [ElementType::F16, ElementType::F16] => Some((Format::F16, uncast)),
-            [ElementType::Bf16, ElementType::Bf16] => Some((Format::Bf16, uncast)),
-            _ => gpu.tf32.then_some((Format::Tf32, factors.scalars)),
-        };
-        let on_tensor_cores = format.and_then(|(format, scalars)| {
-            let core = tensor_core(format, group.size / WARP, factors, sides);
-            let shapes = [(2, 3), (2, 2), (1, 2)].into_iter();
-            shapes
-                .map(|(steps, stages)| make(core, scalars, steps * format.depth(), stages))
-                .find(fits)
-        });
-        on_tensor_cores.unwrap_or_else(|| {
-            let core = registers(group.size, factors, sides);
-            let with = |depth| make(core, factors.scalars, depth, 2);
-            let depths = [16, 8].into_iter().filter(|&depth| depth <= length);
-            depths.map(with).find(fits).unwrap_or_else(|| with(LANES))
-        })
+        let cores =
+            |format| Core::candidates(format, group.size, sides, length, factors.register_rows);
+        let (tensor, plain) = (factors.format(body, gpu).map(|it| cores(Some(it))), cores(None));
+        let all = tensor.iter().flatten().chain(&plain);
+        all.flat_map(|&core| options(core)).find(fits).unwrap_or_else(|| make(plain[0], 1, 2))
+    }
+
+    /// The type and the length of each operand's ring of slices, or of one array for both.
+    pub fn arrays(&self) -> Vec<(ElementType, usize)> {
+        let ring = |side: &Operand| (side.element, side.length(self.depth) * self.stages);
+        match self.operands.each_ref().map(ring) {
+            [(left, first), (right, second)] if left == right => vec![(left, first + second)],
+            both => both.into(),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.arrays().iter().map(|(element, length)| element.bytes() * length).sum()
+    }
+
+    /// The array in which layers add up their sums, if there are several.
+    pub fn exchange(&self, sum: ElementType) -> Option<(ElementType, usize)> {
+        (self.layers > 1).then(|| (sum, self.layers * self.core.sides()[0] * self.exchange_pitch()))
+    }
+
+    pub fn exchange_pitch(&self) -> usize {
+        self.core.sides()[1] + if matches!(self.core, Core::Tensor { .. }) { 2 * LANES } else { 0 }
     }
 }
 
-fn registers(invocations: usize, factors: &Factors, [height, width]: [usize; 2]) -> Core {
-    let vectors = if height.min(width) >= LARGE { 2 } else { 1 };
-    let across = (width.next_power_of_two() / (LANES * vectors)).clamp(1, invocations.min(16));
-    let down = invocations / across;
-    let rows = factors.register_rows.unwrap_or(height.div_ceil(down).min(MOST_REGISTER_ROWS));
-    Core::Registers { invocations: [down, across], rows, vectors }
-}
-
-fn tensor_core(
-    format: Format,
-    warps: usize,
-    factors: &Factors,
-    [height, width]: [usize; 2],
-) -> Core {
-    let most = if height.min(width) >= LARGE { 4 } else { 2 };
-    // A small block is better shared by all the warps than held by a few.
-    let wide =
-        if width > FRAGMENT && height * width >= 2 * FRAGMENT * FRAGMENT * warps { 2 } else { 1 };
-    let across = (width.next_power_of_two() / (FRAGMENT * wide)).clamp(1, warps.min(most));
-    let down = warps / across;
-    // An invocation holds two rows of each fragment.
-    let high = factors.register_rows.map(|rows| rows.div_ceil(2));
-    let high = high.unwrap_or(height.div_ceil(FRAGMENT * down).min(most));
-    Core::Tensor { format, warps: [down, across], fragments: [high, wide] }
+impl Factors {
+    /// What goes to shared memory. Halves go as they are, so that they can be copied straight there.
+    fn staged(&self, body: &Body, gpu: &Gpu, core: &Core) -> [Scalar; 2] {
+        let uncast = self.uncast(body);
+        [0, 1].map(|n| {
+            let is_half = matches!(body.ty(uncast[n]), ElementType::F16 | ElementType::Bf16);
+            let is_narrow = match core {
+                Core::Tensor { format, .. } => *format != Format::Tf32,
+                Core::Registers { .. } => {
+                    is_half && gpu.async_copies && body.ty(self.scalars[n]) == ElementType::F32
+                }
+            };
+            if is_narrow { uncast[n] } else { self.scalars[n] }
+        })
+    }
 }
 
 impl Operand {
@@ -129,16 +143,20 @@ impl Operand {
             _ => is_contiguous(innermost) && !is_contiguous(columns),
         };
         let (extent, full) = (core.sides()[side], ROW_BYTES / element.bytes());
+        let full = full.min(if is_along_depth { depth } else { 1 << extent.trailing_zeros() });
         let lanes = match (is_along_depth, side) {
             (true, _) => dividing_lanes(&head.extents()[innermost], full),
             (false, 0) => 1,
             (false, _) => dividing_lanes(&head.parallel[columns], full),
         };
-        let is_depth_major = !is_along_depth || matches!(core, Core::Registers { .. });
+        // An invocation reads a vector of columns, but a vector of the depth from each row.
+        let is_depth_major = !is_along_depth || side == 1 && matches!(core, Core::Registers { .. });
+        let unit = (ROW_BYTES / element.bytes()).max(LANES);
         let pitch = match (is_depth_major, core) {
             (true, Core::Tensor { .. }) => extent + FRAGMENT / 2,
-            (true, Core::Registers { .. }) => extent.next_multiple_of(LANES) + LANES,
-            (false, _) => depth + full,
+            (true, Core::Registers { .. }) if !is_along_depth => extent.next_multiple_of(unit),
+            (true, Core::Registers { .. }) => extent.next_multiple_of(unit) + unit,
+            (false, _) => depth.next_multiple_of(unit) + unit,
         };
         Self { body, element, extent, is_along_depth, lanes, is_depth_major, pitch }
     }

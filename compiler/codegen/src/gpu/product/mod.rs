@@ -6,15 +6,18 @@
 
 mod blocking;
 mod cores;
+mod results;
 mod staging;
+mod tile;
 
-use eyrie_graph::{Body, Contraction, Node, Scalar, ScalarOp, Size};
-use eyrie_kernel::gpu::GpuInst;
-use eyrie_kernel::{Inst, Value, numeric};
+use eyrie_graph::{Body, Contraction, ElementType, Node, Scalar, ScalarOp, Size};
+use eyrie_kernel::gpu::{Format, GpuInst};
+use eyrie_kernel::{Inst, Value};
 
 use self::blocking::Blocking;
 use self::staging::{Deferred, Stager};
-use super::{Group, Tile, estimate, finish, lanes_within, teams, vector};
+pub use self::tile::best_tile;
+use super::{Gpu, Group, Tile, estimate};
 use crate::emit::{Emitter, Point};
 use crate::plan::Nest;
 
@@ -57,6 +60,16 @@ impl Factors {
             .then_some(Self { scalars: [left, right], batch, register_rows })
     }
 
+    /// The form in which tensor cores take them, if they do.
+    pub fn format(&self, body: &Body, gpu: &Gpu) -> Option<Format> {
+        match self.uncast(body).map(|scalar| body.ty(scalar)) {
+            _ if !gpu.tensor_cores || body.ty(self.scalars[0]) != ElementType::F32 => None,
+            [ElementType::F16, ElementType::F16] => Some(Format::F16),
+            [ElementType::Bf16, ElementType::Bf16] => Some(Format::Bf16),
+            _ => gpu.tf32.then_some(Format::Tf32),
+        }
+    }
+
     /// What the factors are exact casts of.
     fn uncast(&self, body: &Body) -> [Scalar; 2] {
         self.scalars.map(|factor| match body.node(factor) {
@@ -67,15 +80,7 @@ impl Factors {
 }
 
 pub fn emit(e: &mut Emitter, group: &mut Group, tile: &Tile, nest: &Nest, factors: &Factors) {
-    let (plan, inner) = (tile.plan, Vec::new());
-    let is_single = -plan.count(&plan.rows) + 1;
-    // Both arms need the group, though only one of them runs.
-    let group = std::cell::RefCell::new(group);
-    e.either(
-        &[is_single],
-        |e| teams::emit(e, &mut group.borrow_mut(), &Tile { height: 1, ..tile.clone() }, nest),
-        |e| each_matrix(e, &mut group.borrow_mut(), (tile, nest, factors), inner),
-    );
+    each_matrix(e, group, (tile, nest, factors), Vec::new());
 }
 
 /// Covers the tile with blocks, at each position on the axes that follow `inner`.
@@ -132,11 +137,13 @@ impl Block<'_> {
     /// The sums over the whole depth. A ring of buffers needs only one barrier for each slice: it
     /// shows that slice to all, and frees the one before.
     fn multiply(&self, e: &mut Emitter, group: &mut Group, zeros: &[Value]) -> Vec<Value> {
-        let Blocking { operands, depth, stages, core } = self.blocking;
-        let lengths = operands.each_ref().map(|operand| operand.length(*depth) * stages);
-        let element = numeric::storage_type(operands[0].element);
-        let may_copy = group.gpu.async_copies && group.pool.has_room(element, &lengths);
-        let rings = lengths.map(|length| group.borrow(e, element, &length.into()));
+        let Blocking { operands, depth, stages, core, .. } = self.blocking;
+        let arrays = self.blocking.arrays();
+        let may_copy = group.gpu.async_copies && group.pool.has_room(&arrays);
+        let arrays =
+            Vec::from_iter(arrays.iter().map(|&(ty, length)| group.borrow(e, ty, &length.into())));
+        let second = || e.advance(arrays[0], &(operands[0].length(*depth) * stages).into(), &[]);
+        let rings = [arrays[0], arrays.get(1).copied().unwrap_or_else(second)];
         let buffers = |e: &mut Emitter, slice: &Size| {
             let buffer = e.name(&slice.modulo(*stages), (*stages).into());
             [0, 1].map(|n| e.advance(rings[n], &(&buffer * operands[n].length(*depth)), &[]))
@@ -153,37 +160,29 @@ impl Block<'_> {
             order(e, GpuInst::CommitCopies);
             stores.into_iter().flatten()
         };
-        e.for_each(&(stages - 1).into(), |e, slice| {
-            fetch(e, &slice).for_each(|store| Deferred::emit(store, e));
-        });
         let slices = Size::product(&self.nest.head.reduced).ceil_div(*depth);
-        let sums = e.fold(&slices, zeros.to_vec(), &mut |e, slice, sums| {
-            order(e, GpuInst::AwaitCopies(stages - 2));
+        // A short sum is fetched whole.
+        let is_whole = slices.is_at_most(*stages);
+        let ahead = if is_whole { slices.clone() } else { (stages - 1).into() };
+        e.for_each(&ahead, |e, slice| fetch(e, &slice).for_each(|store| Deferred::emit(store, e)));
+        if is_whole {
+            order(e, GpuInst::AwaitCopies(0));
             group.barrier(e);
-            let (stores, current) = (fetch(e, &(slice + (stages - 1))), buffers(e, slice));
+        }
+        let sums = e.fold(&slices, zeros.to_vec(), &mut |e, slice, sums| {
+            let mut stores = Vec::new();
+            if !is_whole {
+                order(e, GpuInst::AwaitCopies(stages - 2));
+                group.barrier(e);
+                stores.extend(fetch(e, &(slice + &ahead)));
+            }
+            let current = buffers(e, slice);
             let sums = core.multiply(e, self, &group.id, current, sums);
-            stores.for_each(|store| store.emit(e));
+            stores.into_iter().for_each(|store| store.emit(e));
             sums
         });
         order(e, GpuInst::AwaitCopies(0));
         group.release(e);
         sums
-    }
-
-    /// Runs the epilogue on those of this invocation's sums that come before the column `end`.
-    fn finish(&self, e: &mut Emitter, group: &Group, sums: &[Value], end: &Size) {
-        let axis = self.nest.head.parallel.len() - 1;
-        for (row, column, sum) in self.blocking.core.places(e, &group.id, sums) {
-            let (row, column) = (&self.row + row, &self.column + column);
-            let lanes = e.b.ty(sum).lanes();
-            e.when(&[&self.tile.rows.count - 1 - &row, end - 1 - &column], |e| {
-                let number = column.floor_div(lanes);
-                let active = lanes_within(&number, self.columns(), lanes);
-                let mut position = self.start(e, &row).position;
-                position[axis] = vector(e, &number, self.columns(), lanes);
-                let is_aligned = active.is_none();
-                finish(e, self.nest, &Point { position, lanes, active }, &[sum], is_aligned);
-            });
-        }
     }
 }
