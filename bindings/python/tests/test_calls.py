@@ -136,9 +136,8 @@ def test_nothing_is_copied(subtract: eyrie.Module) -> None:
 
 
 def test_results_are_the_callers_own() -> None:
-    text = (
-        "g (float[2] x) => (float[2] c, float[2] x) { c = Constant <value = float[2] {1, 2}> () }"
-    )
+    text = "g (float[2] x) => (float[2] c, float[2] x) "
+    text += "{ c = Constant <value = float[2] {1, 2}> () }"
     module, x = eyrie.compile(model(text)), np.float32([3, 4])
     for _ in range(2):
         constant, same = module(x)
@@ -184,7 +183,8 @@ def test_a_buffer_may_be_an_input() -> None:
 
 def test_sequences_and_optionals() -> None:
     module = eyrie.compile(
-        model("""g (seq(float[n]) parts, optional(float[1]) extra) => (seq(float[m]) more, bool has) {
+        model("""g (seq(float[n]) parts, optional(float[1]) extra) =>
+            (seq(float[m]) more, bool has) {
             last = Constant <value = float[1] {9}> ()
             more = SequenceInsert(parts, last)
             has = OptionalHasElement(extra)

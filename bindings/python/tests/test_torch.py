@@ -155,6 +155,17 @@ def test_an_exported_program_holds_its_weights(tmp_path: Path) -> None:
     torch.testing.assert_close(tuple(found), model(ids, mask), rtol=1e-4, atol=1e-5)
 
 
+def test_a_cache_may_start_empty() -> None:
+    class Append(nn.Module):
+        def forward(self, x: Any) -> Any:
+            return torch.cat([torch.tensor([]).clone(), x], dim=-2), x[:0] + 1
+
+    model, x = Append(), torch.randn(2, 3)
+    check(model, torch.compile(model, backend="eyrie"), x)
+    found = eyrie.compile(torch.export.export(model, (x,)))(x)
+    torch.testing.assert_close(tuple(map(torch.from_numpy, found)), model(x))
+
+
 def test_an_exported_program_is_refused_by_name() -> None:
     class Gamma(nn.Module):
         def forward(self, x: Any) -> Any:

@@ -46,7 +46,7 @@ def write_program(program: Any, folder: Path) -> Path:
                 raise CompileError(f"{node.name} is no dense, real tensor on the CPU") from None
             if spec.kind == InputKind.USER_INPUT:
                 b.input(x.name, x.dtype, x.shape)
-            elif node.users:
+            elif node.users and 0 not in x.shape:
                 b.weight(x.name, x.dtype, x.shape, location="weights", offset=file.tell())
                 file.write(raw_bytes(stored[spec.target]))
     for node in calls:

@@ -59,11 +59,12 @@ def lower(b: Builder, node: Node, value_of: Callable[[Node], Any]) -> Any:
     arguments, traced = argument([*node.args, *named]), node.meta["val"]
     is_list = isinstance(traced, list | tuple)
     types = [described("", tensor) for tensor in (traced if is_list else [traced])]
-    require(0 not in types[0].shape)
+    is_empty = 0 in types[0].shape
+    require(not (is_empty and is_list))
     b.source, b.result = node.name, types[0]
     # Constants are real tensors, whatever is being traced.
     with _disable_current_modes():
-        results = LOWERINGS[node.target](b, *arguments)
+        results = layout.empty(b) if is_empty else LOWERINGS[node.target](b, *arguments)
     results = [
         x and replace(ty, name=b.cast(x, ty.dtype).name)
         for x, ty in zip(results if is_list else [results], types, strict=True)
