@@ -10,6 +10,7 @@ Needs eyrie-ml, torch and expecttest.
 """
 
 import argparse
+import copy
 import random
 import sys
 import warnings
@@ -37,7 +38,8 @@ def compare(op: Any, dtype: Any, count: int, dynamic: bool) -> str:
     def run(cases: list[Any]) -> list[Any]:
         return [function(*case, **named) for case, named in zip(cases, options)]
 
-    expected = run(cases)
+    # Some operators change their arguments.
+    expected = run(copy.deepcopy(cases))
     torch.compiler.reset()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -49,6 +51,8 @@ def compare(op: Any, dtype: Any, count: int, dynamic: bool) -> str:
             torch.testing.assert_close(ours, theirs, equal_nan=True, **tolerance)
         except AssertionError as error:
             raise AssertionError(f"{sample.summary()}: {error}") from None
+    if not torch._dynamo.utils.counters.pop("aot_autograd", None):
+        return "PyTorch traced nothing"
     return "; ".join({str(w.message) for w in caught if str(w.message).startswith("eyrie")})
 
 

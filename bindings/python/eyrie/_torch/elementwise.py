@@ -167,6 +167,12 @@ def leaky_relu(b: Builder, x: Value, slope: Any) -> Value:
     return where(b, compare("Greater", b, x, 0), x, apply("Mul", b, x, slope))
 
 
+@lowers("elu")
+def elu(b: Builder, x: Value, alpha: Any, scale: Any, input_scale: Any) -> Value:
+    below = apply("Mul", b, apply("Expm1", b, apply("Mul", b, x, input_scale)), alpha * scale)
+    return where(b, compare("Greater", b, x, 0), apply("Mul", b, x, scale), below)
+
+
 @lowers("clamp", "clamp.Tensor", "hardtanh")
 def clamp(b: Builder, x: Value, least: Any, most: Any) -> Value:
     x = x if least is None else apply("Max", b, x, least)

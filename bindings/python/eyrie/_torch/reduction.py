@@ -118,6 +118,15 @@ def group_norm(b: Builder, x: Value, scale: Any, bias: Any, *sizes: Any) -> Any:
     return [affine(b, normal, scale, bias, [channels, *[1] * (x.rank - 2)]), None, None]
 
 
+@lowers("_native_batch_norm_legit.no_stats")
+def instance_norm(b: Builder, x: Value, scale: Any, bias: Any, *options: Any) -> Any:
+    """PyTorch's instance norm is a batch norm with one sample, and every sample's channels."""
+    is_training, _, epsilon = options
+    require(is_training and x.shape[0] == 1 and x.rank > 2)
+    shape = [x.shape[1], *[1] * (x.rank - 2)]
+    return [affine(b, standardize(b, x, x.rank - 2, epsilon), scale, bias, shape), None, None]
+
+
 @lowers("_native_batch_norm_legit_no_training")
 def batch_norm(b: Builder, x: Value, scale: Any, bias: Any, *statistics: Any) -> Any:
     mean, spread, epsilon = operands(b, *statistics[:2], statistics[3])
