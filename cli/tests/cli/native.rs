@@ -131,3 +131,15 @@ fn a_cache_that_cannot_be_written_is_only_a_warning() {
         sandbox.command(&format!("run pair.onnx {INPUTS}")).assert().success().stdout(RESULTS);
     assert!(done.get_output().stderr.starts_with(b"warning: cannot keep the module"));
 }
+
+#[test]
+#[ignore = "needs libLLVM"]
+fn a_list_of_targets_makes_one_module_that_runs_here() {
+    let sandbox = Sandbox::new();
+    sandbox.stdout("compile pair.onnx --target=portable,aarch64 --target=x86-64-v3 -o m.eyr");
+    let facts = sandbox.stdout("inspect m.eyr");
+    let targets = facts.lines().filter_map(|line| line.strip_prefix("target ")?.split(':').next());
+    assert_eq!(Vec::from_iter(targets), ["x86-64-v3", "aarch64", "portable"]);
+    assert_eq!(sandbox.stdout(&format!("run m.eyr {INPUTS}")), RESULTS);
+    sandbox.fails("compile pair.onnx --target=host,vax -o m.eyr", 2, &["vax"]);
+}

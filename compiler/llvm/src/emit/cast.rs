@@ -5,6 +5,7 @@ use eyrie_types::{ElementType, Literal};
 
 use super::Writer;
 use super::operand::{Operand, suffix, type_name};
+use super::vector::poison;
 
 impl Writer<'_> {
     /// As [`Literal::cast`].
@@ -22,6 +23,14 @@ impl Writer<'_> {
             (true, false) => return self.saturate(x, to),
             (true, true) if to.bits() > from.bits() => "fpext",
             (true, true) => "fptrunc",
+            // LLVM 15 takes Arm's vectors through `f64`, and so rounds twice.
+            (false, true) if self.machine.is_arm() && from.bits() > to.bits() && x.lanes() > 1 => {
+                return (0..x.lanes()).fold(poison(x.retyped(to)), |vector, lane| {
+                    let scalar = self.extract(x, lane);
+                    let scalar = self.cast(&scalar, to);
+                    self.insert(&vector, &scalar, lane)
+                });
+            }
             (false, true) if from.is_signed() => "sitofp",
             (false, true) => "uitofp",
             _ if to.bits() == from.bits() => "bitcast",
@@ -68,6 +77,8 @@ impl Writer<'_> {
         if !self.avoids_truncation(x) {
             return self.convert(if to.is_signed() { "fptosi" } else { "fptoui" }, x, to);
         }
+        // LLVM joins the rounding to the conversion only if it splits their vectors alike.
+        let x = &if to.bits() == 64 { self.cast(x, ElementType::F64) } else { x.clone() };
         let magnitude = self.floor_of_magnitude(x);
         let magnitude = self.convert("fptoui", &magnitude, to);
         if !to.is_signed() {
