@@ -55,3 +55,25 @@ fn the_softmax_becomes_the_dispatch_that_the_page_shows() {
 fn the_profiling_pages_commands_succeed() {
     assert_eq!(run_page("docs/profiling.md").len(), 3);
 }
+
+/// Runs `command` on the example's softmax, under its script.
+fn scripted_softmax(command: &str, flags: &str) -> String {
+    let folder = repository().join("examples/softmax");
+    let [model, script] = ["softmax.mlir", "one_dispatch.mlir"].map(|name| folder.join(name));
+    let (model, script) = (model.display(), script.display());
+    Sandbox::new().stdout(&format!("{command} '{model}' --transform='{script}' {flags}"))
+}
+
+#[test]
+fn the_softmax_is_one_dispatch_on_vulkan_too() {
+    let printed = scripted_softmax("compile", "--target=vulkan --compile-to=executables");
+    assert_eq!(printed.matches("= launch ").count(), 1, "{printed}");
+}
+
+#[test]
+#[cfg(feature = "vulkan")]
+#[ignore = "needs Vulkan"]
+fn the_softmax_runs_on_vulkan() {
+    let values = "--input=64x256xf32=3 --expected_output=64x256xf32=0.00390625";
+    scripted_softmax("run", &format!("--device=vulkan {values}"));
+}
