@@ -153,3 +153,13 @@ fn a_wrong_name_is_explained() {
         sandbox.fails(&run(name), 2, &[name, words]);
     }
 }
+
+#[test]
+fn a_module_and_its_parameters_may_come_from_the_hub_too() {
+    let (hub, sandbox) = connected();
+    sandbox.stdout("compile digits.onnx -o m.eyr --export-parameters=w.safetensors");
+    let (module, weights) = (sandbox.read("m.eyr"), sandbox.read("w.safetensors"));
+    hub.push("main", &[("m.eyr", &module), ("w.safetensors", &weights)]);
+    let line = "run hf:org/net/m.eyr --parameters=hf:org/net/w.safetensors --input=@seven.npy";
+    assert!(sandbox.stdout(line).starts_with("digit: 1xi64=7"));
+}
