@@ -47,6 +47,9 @@ def compare(op: Any, dtype: Any, count: int, dynamic: bool) -> str:
     # The order of a sum is free, which matters where its terms cancel.
     tolerance = {"rtol": 1e-4, "atol": 1e-4} if dtype == torch.float32 else {}
     for sample, ours, theirs in zip(samples, found, expected, strict=True):
+        if op.name == "topk" and not dtype.is_floating_point:
+            # Equal elements may come in any order.
+            ours, theirs = ours.values, theirs.values
         try:
             torch.testing.assert_close(ours, theirs, equal_nan=True, **tolerance)
         except AssertionError as error:

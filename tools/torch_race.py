@@ -39,6 +39,8 @@ def load(name: str) -> tuple[Any, list[Any]]:
         return timm.create_model("resnet50.a1_in1k", pretrained=True), [torch.randn(1, 3, 224, 224)]
     import transformers
 
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     model = transformers.AutoModel.from_pretrained("google-bert/bert-base-uncased")
     return model, [torch.randint(1000, 30000, (1, 128)), (torch.arange(128) < 120).long()[None]]
 

@@ -132,6 +132,12 @@ def test_sizes_mutations_and_graph_breaks() -> None:
         )
 
 
+def test_a_symbolic_integer_may_be_negative() -> None:
+    compiled = torch.compile(torch.tril, backend="eyrie", dynamic=True)
+    for diagonal in -2, 3, -3:
+        check(torch.tril, compiled, torch.randn(5, 6), diagonal)
+
+
 def test_training_is_left_to_pytorch() -> None:
     model = nn.Linear(2, 1)
     with torch.enable_grad(), pytest.warns(UserWarning, match="no_grad"):

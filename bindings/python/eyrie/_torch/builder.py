@@ -75,8 +75,8 @@ class Builder:
         self.source = "input"
         self.result = Value("", None)
         self.sizes: dict[Size, Value] = {}
-        # The symbols that no input has as a size.
-        self.unbound: list[Size] = []
+        # The inputs that only pass a symbol in. Each has the size `max(symbol * sign, 0)`.
+        self.unbound: list[tuple[Size, int]] = []
         self.constants: dict[Any, Value] = {}
 
     def model(self) -> onnx.ModelProto:
@@ -163,12 +163,20 @@ class Builder:
         if isinstance(size, int) or size.is_Integer:
             return self.ints([int(size)])
         if size.is_Symbol and size not in self.sizes:
-            self.unbound.append(size)
-            # An empty tensor has a size, and no data that the module would have to wait for.
-            self.input(f"size/{size}", torch.uint8, [size, 0])
+            self.sizes[size] = self.pass_in(size)
         if size not in self.sizes:
             self.sizes[size] = self.compute(type(size).__name__, size.args)
         return self.sizes[size]
+
+    def pass_in(self, symbol: Size) -> Value:
+        """As the size of an empty tensor, which has no data for the module to wait for."""
+
+        def part(sign: int) -> Value:
+            self.unbound.append((symbol, sign))
+            name = f"{symbol}/{sign}"
+            return self.sizes[self.input(name, torch.uint8, [name, 0]).shape[0]]
+
+        return part(1) if symbol.is_nonnegative else self.op("Sub", part(1), part(-1))
 
     def compute(self, function: str, sizes: Sequence[Size]) -> Value:
         if function == "Pow":

@@ -52,7 +52,7 @@ def write_program(program: Any, folder: Path) -> Path:
     for node in calls:
         values[node] = lower(b, node, values.__getitem__)
     if b.unbound:
-        raise CompileError(f"no input has the size {b.unbound[0]} itself, so it cannot be found")
+        raise CompileError(f"no input has the size {b.unbound[0][0]} itself, so it cannot be found")
     for position, node in enumerate(graph.output_node().args[0]):
         b.output(f"output{position}", values[node])
     (folder / "model.onnx").write_bytes(b.model().SerializeToString())

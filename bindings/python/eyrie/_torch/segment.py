@@ -44,7 +44,8 @@ class Segment:
         for node, order in zip(outputs, orders):
             b.output(node.name, b.transpose(values[node], order))
 
-        self.inputs, self.symbols = arguments + own, b.unbound
+        self.inputs, self.symbols = arguments + own, [symbol for symbol, _ in b.unbound]
+        self.signs = [sign for _, sign in b.unbound]
         self.count, self.keys = len(arguments), [node.name for node in own]
         self.orders = [None if order == sorted(order) else inverse(order) for order in orders]
         self.module = compile(b.model(), **{"threads": torch.get_num_threads(), **options})
@@ -57,7 +58,8 @@ class Segment:
         if session is None or session.stamp != session.stamp_of(weights):
             session = self.sessions[key] = Session(self, weights, key)
         inputs = [x.detach().contiguous() for x in tensors[: self.count]]
-        results = session.module(*inputs, *(np.empty((size, 0), np.uint8) for size in sizes))
+        inputs += [np.empty((max(n * sign, 0), 0), np.uint8) for n, sign in zip(sizes, self.signs)]
+        results = session.module(*inputs)
         results = map(to_torch, results if isinstance(results, tuple) else [results])
         return [x.permute(order) if order else x for x, order in zip(results, self.orders)]
 
