@@ -51,7 +51,7 @@ def report(words: list[str], piped: bytes) -> dict[str, Any]:
 
     The child ignores Ctrl-C: it is killed if this process's handler raises an exception.
     """
-    command = [sys.executable, "-S", "-c", CHILD, str(PACKAGE), *words]
+    command = [sys.executable, "-P", "-S", "-c", CHILD, str(PACKAGE), *words]
     child = subprocess.run(
         command, input=piped, stdout=subprocess.PIPE, env=os.environ | own_llvm()
     )
