@@ -138,8 +138,8 @@ impl Options {
     /// Makes kernels for any GPU, and leaves them for [`gpu::compile`](crate::gpu::compile) to return.
     #[doc(hidden)]
     #[must_use]
-    pub fn gpu(self, gpu: Gpu) -> Self {
-        Self { gpu: Some(gpu), ..self }
+    pub fn gpu(self, gpu: impl Into<Option<Gpu>>) -> Self {
+        Self { gpu: gpu.into(), ..self }
     }
 
     /// Why the module will be portable although the host was asked for, if it will.

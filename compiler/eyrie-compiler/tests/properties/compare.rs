@@ -1,5 +1,6 @@
 //! Compiles each random graph in every configuration, and compares it with the interpreter.
 
+use eyrie_compiler::gpu::Gpu;
 use eyrie_compiler::{Model, Options, Precision, Target};
 use eyrie_graph::{Function, Literal, Module, Op, Result, Size, Tensor, Type, Value, interpret};
 use eyrie_runtime::{Session, TensorView};
@@ -102,7 +103,7 @@ fn compare(
         })
     };
     if std::env::var("EYRIE_TEST_DEVICES").is_ok_and(|only| only == "vulkan") {
-        let (options, how) = vary(Options::default().target(Target::Vulkan))?;
+        let (options, how) = vary(simulated::options(Gpu::VULKAN))?;
         let checked = vulkan::session(&model, &options).and_then(|session| check(&session));
         return checked.map_err(|fault| format!("on vulkan, {fault}\n{how}"));
     }

@@ -3,20 +3,21 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use eyrie_compiler::gpu::{self, Gpu};
-use eyrie_compiler::{Model, Options};
+use eyrie_compiler::gpu;
+use eyrie_compiler::{Model, Options, Target};
 use eyrie_runtime::{Device, Session};
 
+/// `options` are for the simulator.
 pub fn session(model: &Model, options: &Options) -> Result<Session, String> {
-    let unlinked = gpu::compile(model, &options.clone().gpu(Gpu::VULKAN));
-    let executable = unlinked.map_err(|error| error.to_string())?.1;
+    let executable = gpu::compile(model, options).map_err(|error| error.to_string())?.1;
     let program = eyrie_spirv::compile(&executable.kernels()).map_err(|error| error.to_string())?;
     for entry in &program.entries {
         let mut forms = entry.unfused.iter().chain([&entry.code]);
         let validated = forms.try_for_each(|code| validate(&code.words));
         validated.map_err(|report| format!("spirv-val refuses {}: {report}", entry.name))?;
     }
-    let module = model.compile(options).and_then(|compiled| compiled.to_module());
+    let linked = options.clone().gpu(None).target(Target::Vulkan);
+    let module = model.compile(&linked).and_then(|compiled| compiled.to_module());
     let module = module.map_err(|error| error.to_string())?;
     Session::builder().device(Device::Vulkan).build(&module).map_err(|error| error.to_string())
 }

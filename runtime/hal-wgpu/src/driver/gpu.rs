@@ -100,20 +100,25 @@ impl Gpu {
 
     /// Makes calls to wgpu, and fails if any of them did.
     pub fn attempt<T>(&self, calls: impl FnOnce() -> T) -> Result<T> {
+        self.allocating(None, calls)
+    }
+
+    /// Like [`attempt`](Self::attempt), for calls that may take a known number of `bytes`.
+    pub fn allocating<T>(&self, bytes: Option<usize>, calls: impl FnOnce() -> T) -> Result<T> {
         let filters = [ErrorFilter::OutOfMemory, ErrorFilter::Validation, ErrorFilter::Internal];
         let scopes = filters.map(|filter| self.device.push_error_scope(filter));
         let value = calls();
         let errors = Vec::from_iter(scopes.into_iter().rev().filter_map(|it| at_once(it.pop())));
         self.check()?;
         let name = &self.info.name;
-        match errors.last() {
-            None => Ok(value),
-            Some(wgpu::Error::OutOfMemory { .. }) => Err(Error::OutOfMemory(PIECE_BYTES)),
-            Some(error) => Err(Error::Invalid(format!("{name} refuses the work: {error}"))),
+        match (errors.last(), bytes) {
+            (None, _) => Ok(value),
+            (Some(wgpu::Error::OutOfMemory { .. }), Some(bytes)) => Err(Error::OutOfMemory(bytes)),
+            (Some(error), _) => Err(Error::Invalid(format!("{name} refuses the work: {error}"))),
         }
     }
 
-    pub fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         self.loss.get().map_or(Ok(()), |reason| Err(Error::DeviceLost(reason.clone())))
     }
 
@@ -124,10 +129,7 @@ impl Gpu {
             usage,
             mapped_at_creation: false,
         };
-        self.attempt(|| self.device.create_buffer(&descriptor)).map_err(|error| match error {
-            Error::OutOfMemory(_) => Error::OutOfMemory(size),
-            other => other,
-        })
+        self.allocating(Some(size), || self.device.create_buffer(&descriptor))
     }
 
     /// A buffer that kernels and transfers can use.

@@ -91,11 +91,12 @@ impl Memory {
     fn write_words(&self, offset: usize, source: &[u8]) -> Result<()> {
         for piece in self.pieces(offset, source.len()) {
             let (buffer, start) = self.at(offset + piece.start).in_part();
-            let is_full = piece.len() == PIECE_BYTES;
-            self.gpu
-                .attempt(|| self.gpu.queue.write_buffer(buffer, start as u64, &source[piece]))?;
+            let (bytes, queue) = (&source[piece], &self.gpu.queue);
+            self.gpu.allocating(Some(bytes.len()), || {
+                queue.write_buffer(buffer, start as u64, bytes)
+            })?;
             // Otherwise the whole of a model's weights would be staged at once.
-            if is_full {
+            if bytes.len() == PIECE_BYTES {
                 self.gpu.submit(|_| {}).and_then(|()| self.gpu.wait())?;
             }
         }
