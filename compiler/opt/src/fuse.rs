@@ -7,7 +7,7 @@ use eyrie_graph::{
 };
 
 use crate::algebra::simplified;
-use crate::rewrite::is_constant;
+use crate::rewrite::{is_constant, traffic};
 
 /// Bodies stop growing at this many nodes, which keeps compile time linear.
 const LARGEST_BODY: usize = 200;
@@ -47,10 +47,8 @@ fn fuse_once(body: &mut Block, values: &Values, constant: &mut SecondaryMap<Valu
 /// Whether the results of `op` are large, and more than twice its operands.
 fn swells(op: &Op, values: &Values) -> bool {
     const LARGE: i64 = 1 << 20;
-    let bytes = |tensors: &[Value]| {
-        tensors.iter().map(|&t| values[t].byte_count()).sum::<Size>().estimate()
-    };
-    bytes(&op.results) / 2 > bytes(&op.operands()).max(LARGE / 2)
+    let [operands, results] = traffic(op, values);
+    results / 2 > operands.max(LARGE / 2)
 }
 
 /// How many loads, other operands and function results name each value.

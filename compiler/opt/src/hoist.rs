@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use cranelift_entity::SecondaryMap;
-use eyrie_graph::{Block, Function, Op, OpKind, Size, Tensor, Value, Values};
+use eyrie_graph::{Block, Function, Op, OpKind, Tensor, Value, Values};
 
-use crate::rewrite::is_constant;
+use crate::rewrite::{is_constant, traffic};
 
 /// Replaces the results of constant work by constants. That work is handed to `evaluate` as one
 /// function, with the tensors that it starts from as inputs. The work on `left` stays.
@@ -84,10 +84,8 @@ fn initializer(function: &Function, ops: Vec<Op>, results: &[Value]) -> (Functio
 fn is_huge_fill(op: &Op, values: &Values) -> bool {
     const HUGE: i64 = 16 << 20;
     const MOST_INSTRUCTIONS: usize = 4;
-    let bytes = |tensors: &[Value]| {
-        tensors.iter().map(|&t| values[t].byte_count()).sum::<Size>().estimate()
-    };
+    let [operands, results] = traffic(op, values);
     op.as_structured()
         .is_some_and(|op| op.reduction.is_none() && op.body.cost() <= MOST_INSTRUCTIONS)
-        && bytes(&op.results) >= HUGE.max(bytes(&op.operands()).saturating_mul(64))
+        && results >= HUGE.max(operands.saturating_mul(64))
 }

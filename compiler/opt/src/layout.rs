@@ -162,18 +162,23 @@ fn split_axis(rewriter: &Rewriter, op: &Structured, first: usize) -> Option<(usi
             if let Atom::Div(x, inner) | Atom::Mod(x, inner) = atom
                 && let Some(Atom::Axis { number, extent }) = x.as_atom()
                 && *number >= first
-                && let Some(outer) = extent.exact_div(inner).filter(|outer| *outer != 1)
+                && extent.exact_div(inner).is_some_and(|outer| outer != 1)
             {
-                found = Some((*number, outer, inner.clone()));
+                found = Some((*number, inner.clone()));
             }
         });
     }
-    let (axis, outer, inner) = found?;
+    found.map(|(axis, inner)| (axis, in_runs(rewriter, op, axis, &inner)))
+}
+
+/// `op` with `axis` as two: one that counts runs of `inner`, and one that goes along a run.
+pub fn in_runs(rewriter: &Rewriter, op: &Structured, axis: usize, inner: &Size) -> Structured {
     let mut extents = op.extents();
+    let outer = extents[axis].exact_div(inner).expect("the runs fill the axis");
     extents.splice(axis..=axis, [outer, inner.clone()]);
     let mut position = axes(&extents);
     let within = position.remove(axis + 1);
     position[axis] = &position[axis] * inner + within;
     let rank = op.parallel.len() + usize::from(axis < op.parallel.len());
-    Some((axis, reindex(rewriter, op, &extents, rank, &position)))
+    reindex(rewriter, op, &extents, rank, &position)
 }

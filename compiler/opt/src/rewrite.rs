@@ -161,3 +161,9 @@ impl Rewriter<'_> {
         self.ops.push(op);
     }
 }
+
+/// About how many bytes the operands of `op` have, and how many its results.
+pub fn traffic(op: &Op, values: &Values) -> [i64; 2] {
+    let bytes = |tensors: &[Value]| tensors.iter().map(|&it| values[it].byte_count()).sum::<Size>();
+    [bytes(&op.operands()).estimate(), bytes(&op.results).estimate()]
+}

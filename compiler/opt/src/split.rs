@@ -65,9 +65,6 @@ fn in_parts(rewriter: &mut Rewriter, op: Structured) -> Vec<Value> {
 
     let mut extents = [std::slice::from_ref(&count), &op.extents()].concat();
     extents[rank + 1] = length.into();
-    let mut position = axes(&extents);
-    let part = position.remove(0);
-    position[rank] = &position[rank] + part * length;
     let parts = if length == 1 && op.reduced.len() > 1 {
         // One position on this axis may be long enough to divide again.
         extents.remove(rank + 1);
@@ -75,6 +72,9 @@ fn in_parts(rewriter: &mut Rewriter, op: Structured) -> Vec<Value> {
         position[..=rank].rotate_left(1);
         in_parts(rewriter, reindex(rewriter, &op, &extents, rank + 1, &position))
     } else {
+        let mut position = axes(&extents);
+        let part = position.remove(0);
+        position[rank] = &position[rank] + part * length;
         rewriter.structured(reindex(rewriter, &op, &extents, rank + 1, &position))
     };
     let most = total(rewriter, &op, &parts, 0);

@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use eyrie_graph::size::axes;
 use eyrie_graph::{Atom, Function, Load, Size, Structured, Value};
 
-use crate::layout::reindex;
+use crate::layout::in_runs;
 use crate::rewrite::{Rewriter, rewrite};
 use crate::views::Through;
 
@@ -19,7 +18,7 @@ pub fn unmerge_axes(function: &mut Function) {
         }
         let shape = op.parallel.clone();
         while let Some((axis, inner)) = merged_axis(rewriter, &op, &unmerged) {
-            op = split(rewriter, &op, axis, &inner);
+            op = in_runs(rewriter, &op, axis, &inner);
         }
         let follows =
             op.reduction.is_none() && op.body.loads().any(|x| unmerged.contains(&x.tensor));
@@ -65,15 +64,4 @@ fn merged_axis(
         found
     };
     (0..op.parallel.len()).find_map(|axis| op.body.loads().find_map(|load| divisor(load, axis)))
-}
-
-/// `op` with `axis` as two: one that counts runs of `inner`, and one that goes along a run.
-fn split(rewriter: &Rewriter, op: &Structured, axis: usize, inner: &Size) -> Structured {
-    let mut extents = op.extents();
-    let outer = extents[axis].exact_div(inner).expect("the runs fill the axis");
-    extents.splice(axis..=axis, [outer, inner.clone()]);
-    let mut position = axes(&extents);
-    let run = position.remove(axis);
-    position[axis] = run * inner + &position[axis];
-    reindex(rewriter, op, &extents, op.parallel.len() + 1, &position)
 }

@@ -251,9 +251,7 @@ impl<'a> Multiplier<'a> {
     /// `point`, moved to where `at` is on the reduced axes.
     fn at_depth(&self, point: &Point, at: &Point) -> Point {
         let reduced = self.nest.head.parallel.len()..at.position.len() - 1;
-        let mut moved = point.clone();
-        moved.position[reduced.clone()].clone_from_slice(&at.position[reduced]);
-        moved
+        Point { position: point.taking(reduced, at).position, ..point.clone() }
     }
 
     /// The left operand at `point`, which runs along the depth. Where it is padded, the choice

@@ -33,7 +33,7 @@ impl Choices {
             return Some(Self::on_gpu(&plan, gpu));
         }
         let tilings: Vec<_> = plan.nests.iter().filter_map(|nest| nest.strategy.tiling()).collect();
-        let row_step = (1..).find(|n| tilings.iter().all(|tiling| n % tiling.rows == 0))?;
+        let row_step = super::config::row_step(&tilings);
         let column_step =
             tilings.first().map_or(plan.nests[0].lanes(target), |tiling| tiling.width);
         let has_registers = !tilings.iter().any(|tiling| target.calls_mmt4d(tiling.element));

@@ -124,11 +124,16 @@ impl Config {
     fn for_chain(plan: &Plan, tilings: &[&Tiling], target: &Target) -> Self {
         let whole = plan.slots.iter().filter(|slot| slot.whole_tile);
         let row_bytes: Size = whole.map(|slot| &slot.pitch * slot.element.bytes()).sum();
-        let step = (1..).find(|n| tilings.iter().all(|tiling| n % tiling.rows == 0)).unwrap_or(1);
+        let step = row_step(tilings);
         let fitting = Size::from(target.cache_bytes / 3).floor_div(row_bytes.at_least(1));
         let most = fitting.at_least(FEWEST_CHAINED_ROWS).at_most(MOST_CHAINED_ROWS);
         Self::fitted(plan, None, step, 1, most)
     }
+}
+
+/// The fewest rows that fill whole register tiles of every tiling.
+pub fn row_step(tilings: &[&Tiling]) -> usize {
+    (1..).find(|n| tilings.iter().all(|tiling| n % tiling.rows == 0)).unwrap_or(1)
 }
 
 fn estimate(size: &Size) -> usize {
