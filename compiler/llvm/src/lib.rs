@@ -81,7 +81,9 @@ pub fn ptx(
     capability: u32,
     threads: usize,
 ) -> Result<CudaExecutable> {
-    let texts = generate(kernels, &Machine::cuda(capability), Output::Assembly, threads)?;
+    let machine = Machine::cuda(capability);
+    machine.check_version()?;
+    let texts = generate(kernels, &machine, Output::Assembly, threads)?;
     let kernels = kernels.iter().zip(texts).map(|((name, kernel), text)| {
         emit::ptx_kernel(name.as_ref(), kernel, String::from_utf8_lossy(&text).into_owned())
     });

@@ -15,8 +15,8 @@ const ARM_REQUIRED: &[&str] = &["fp-armv8", "neon"];
 const ARM_DOT_PRODUCTS: &[&str] = &["dotprod", "i8mm"];
 /// `v` promises registers of at least 128 bits, and the code assumes no more.
 const RISCV_REQUIRED: &[&str] = &["m", "f", "d", "c", "v"];
-/// Older versions call the C library to round a float, and have only parts of the vector extension.
-const OLDEST_FOR_RISCV: u32 = 19;
+/// For RISC-V and CUDA, older versions call the C library to round a float, and lack instructions.
+const OLDEST_FOR_OTHERS: u32 = 19;
 
 /// The CPU that code is made for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -135,12 +135,17 @@ impl Machine {
         if !missing.is_empty() {
             return refuse(format!("native code needs a CPU with {}", missing.join(", ")));
         }
-        let version = crate::version()?;
-        if self.is_riscv() && version < OLDEST_FOR_RISCV {
-            return refuse(format!(
-                "riscv64 needs LLVM {OLDEST_FOR_RISCV} or later, and the one in use is {version}; \
+        self.check_version()
+    }
+
+    pub(crate) fn check_version(&self) -> Result<()> {
+        let (version, name) =
+            (crate::version()?, if self.is_gpu() { "cuda" } else { self.architecture() });
+        if (self.is_riscv() || self.is_gpu()) && version < OLDEST_FOR_OTHERS {
+            return Err(Error::Unsupported(format!(
+                "{name} needs LLVM {OLDEST_FOR_OTHERS} or later, and the one in use is {version}; \
                  set EYRIE_LLVM to a newer one"
-            ));
+            )));
         }
         Ok(())
     }

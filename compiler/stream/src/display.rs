@@ -131,12 +131,17 @@ impl Display for Dispatch {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Dispatch { launch, inputs, results, status, source } = self;
         write!(f, "dispatch {}({}) -> {}", launch.entry, list(inputs), list(results))?;
-        write!(f, " workgroups({})", list(&launch.workgroups))?;
-        if !launch.constants.is_empty() {
-            write!(f, " constants({})", list(&launch.constants))?;
-        }
-        if launch.scratch_bytes != 0 {
-            write!(f, " scratch({})", launch.scratch_bytes)?;
+        for launch in launch.variants() {
+            write!(f, " workgroups({})", list(&launch.workgroups))?;
+            if !launch.constants.is_empty() {
+                write!(f, " constants({})", list(&launch.constants))?;
+            }
+            if launch.scratch_bytes != 0 {
+                write!(f, " scratch({})", launch.scratch_bytes)?;
+            }
+            if let Some((condition, other)) = launch.otherwise.as_deref() {
+                write!(f, " for({condition}) else {}", other.entry)?;
+            }
         }
         if let Some(status) = status {
             write!(f, " status({status})")?;

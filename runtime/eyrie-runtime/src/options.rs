@@ -37,8 +37,8 @@ impl SessionBuilder {
     }
 
     /// Leaves results in a GPU's memory, where later calls take them as inputs without a copy. A
-    /// result is brought to the host when its bytes are first read, which panics if the device has
-    /// been lost since the call.
+    /// result is brought to the host by [`Session::fetch`], or else when its bytes are first read,
+    /// which panics if the device has been lost since the call.
     pub fn keep_results_on_device(mut self) -> Self {
         self.keeps_results_on_device = true;
         self

@@ -50,6 +50,12 @@ impl Session {
         self.0.engine.target()
     }
 
+    /// Brings results that are in a GPU's memory to the host, all at once. That is faster than
+    /// reading each, and gives an error if the device has been lost.
+    pub fn fetch(&self, results: &mut [Tensor]) -> Result<()> {
+        self.0.engine.fetch(results)
+    }
+
     /// The device that it runs on.
     pub fn device(&self) -> crate::Device {
         self.0.engine.device

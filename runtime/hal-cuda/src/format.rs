@@ -41,7 +41,8 @@ impl PtxKernel {
     ///
     /// A new first parameter says whether it depends on what may still be running. If so, it waits
     /// at the start, and only then lets the next kernel start. If not, its first block waits at the
-    /// end. Either way, a kernel that has ended shows that all before it have.
+    /// end. Either way, a kernel that has ended shows that all before it have. The fence keeps a kernel
+    /// that does not wait from reading stale lines, which a neighbour has left in the L1 cache.
     pub fn overlapping(&self) -> Option<String> {
         const START: &str = "{ .reg .pred %depends; .reg .u64 %flag;
             ld.param.u64 %flag, [depends]; setp.ne.u64 %depends, %flag, 0;

@@ -14,7 +14,7 @@ pub const STEP: &str = r#"function main(past = %0: f32[b, p, w], new = %1: f32[b
 }"#;
 
 /// One step, checked against the definition. `rows` holds what `past` should, without touching it.
-fn step(
+pub fn step(
     session: &Session,
     past: &Tensor,
     rows: &[Vec<f32>],
@@ -30,7 +30,7 @@ fn step(
 }
 
 /// A cache that has come round often enough to have room.
-fn warm(session: &Session, width: usize) -> (Tensor, Vec<Vec<f32>>) {
+pub fn warm(session: &Session, width: usize) -> (Tensor, Vec<Vec<f32>>) {
     let start = (floats(&[2, 0, width], []), vec![Vec::new(); 2]);
     (0..3).fold(start, |(past, rows), n| {
         step(session, &past, &rows, &floats(&[2, 1, width], n..n + 2 * width as i32))

@@ -3,6 +3,7 @@
 mod extension;
 mod globals;
 mod parameters;
+mod resident;
 mod targets;
 
 use eyrie_compiler::{Model, Options, Target};

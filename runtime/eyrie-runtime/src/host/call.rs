@@ -81,7 +81,7 @@ impl Engine {
             lend(|loans| self.run(function, workspace, loans, inputs, &mut *written))?;
             workspace.collect(resources, signature, self.numbers(function), written)
         });
-        let mut results = resources.conclude(outcome, own_outputs, copied)?;
+        let mut results = resources.conclude(outcome?, own_outputs, copied)?;
         if let Some(turn) = turn {
             turn.store(&links.stores, results.drain(results.len() - links.stores.len()..));
         }
@@ -105,7 +105,8 @@ impl Engine {
         workspace.stack.limits.deadline = interruption.deadline;
         workspace.stack.limits.cancel.clone_from(&interruption.cancel);
         workspace.recording.arguments.interrupt.clone_from(&interruption.interrupt);
-        let outcome = call(&mut workspace);
+        // Commands that are still running may write to a cache, whose claim is given up below.
+        let outcome = call(&mut workspace).inspect_err(|_| drop(self.resources.wait()));
         workspace.recording.commands.clear();
         workspace.recording.extensions.clear();
         workspace.recording.dispatches = 0;

@@ -9,8 +9,8 @@ use eyrie_vm::{Instance, Stack};
 
 use super::call::Workspace;
 use super::frame::{Frame, Recording, Runtime};
+use super::imports;
 use super::state::State;
-use super::{imports, resident};
 use crate::abi::Buffers;
 use crate::error::error;
 use crate::signature::quoted;
@@ -104,6 +104,10 @@ impl Engine {
         &self.module.targets()[self.target]
     }
 
+    pub fn fetch(&self, tensors: &mut [Tensor]) -> Result<()> {
+        self.resources.fetch(tensors, |_| true)
+    }
+
     /// The value of the mutable global of this name.
     pub fn global(&self, name: &str) -> Result<Tensor> {
         let globals = self.target().linkage.globals.iter().enumerate();
@@ -114,7 +118,7 @@ impl Engine {
             error!(InvalidArgument, "the module has no mutable global {name:?}; it has {names}")
         })?;
         let mut value = self.state.load(&[position]);
-        self.resources.fetch(&mut value)?;
+        self.fetch(&mut value)?;
         Ok(value.remove(0))
     }
 }
@@ -138,8 +142,8 @@ impl Resources {
 
     /// A tensor as a buffer: the one `in_place`, wherever the kernels can read that.
     pub fn import(&self, tensor: &TensorView, in_place: impl FnOnce() -> Buffer) -> Result<Buffer> {
-        if let Some(buffer) = tensor.shared().and_then(resident::buffer) {
-            return self.device.import(buffer.clone(), &self.allocator).map_err(Error::from_hal);
+        if let Some(buffer) = tensor.shared().map_or(Ok(None), |bytes| self.dense(bytes))? {
+            return self.device.import(buffer, &self.allocator).map_err(Error::from_hal);
         }
         let (bytes, element) = (tensor.bytes(), tensor.element_type());
         let is_aligned = bytes.as_ptr().addr().is_multiple_of(element.part().bytes());

@@ -100,7 +100,7 @@ fn dispatch(frame: &mut Frame, call: &mut Call) -> Result<()> {
     if span.is_disabled() {
         return frame.dispatched();
     }
-    span.in_scope(|| frame.flush().and_then(|()| frame.resources.fetch(&mut [])))
+    span.in_scope(|| frame.flush().and_then(|()| frame.resources.wait()))
 }
 
 fn pass(frame: &mut Frame, call: &mut Call) -> Result<()> {

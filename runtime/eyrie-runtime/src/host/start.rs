@@ -40,9 +40,13 @@ impl Engine {
         Ok(())
     }
 
-    /// Makes sure that each global which a function reads has a value, and returns its weights.
+    /// Makes sure that each global which a function reads is on the device, and returns its weights.
     fn prepare(&self, links: &Links) -> Result<Vec<Buffer>> {
         self.set_zeros(links.loads.iter().chain(&links.weights).copied())?;
+        for &global in links.loads.iter().chain(&links.weights) {
+            let placed = self.resources.place(&self.state.load(&[global])[0])?;
+            lock(&self.state.values)[global] = Some(placed);
+        }
         let import = |tensor: &Tensor| {
             self.resources.import(&tensor.into(), || Buffer::from_bytes(tensor.bytes().clone()))
         };

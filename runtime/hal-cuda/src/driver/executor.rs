@@ -16,6 +16,8 @@ use super::own::OwnKernels;
 
 /// The most blocks along each dimension.
 const GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+/// What kernels take for granted of a binding.
+const ALIGNMENT: u64 = 16;
 /// The clock before a dispatch and after it.
 const READINGS_BYTES: usize = 16;
 
@@ -29,7 +31,10 @@ pub struct Executor {
 impl Executor {
     pub fn new(stream: Arc<Stream>) -> Self {
         Self {
-            allocator: Allocator::on_heap(Arc::new(GpuHeap(stream.clone()))),
+            allocator: Allocator::on_heap(Arc::new(GpuHeap {
+                stream: stream.clone(),
+                ring: Arc::default(),
+            })),
             own: OwnKernels::new(stream.clone()),
             launcher: Mutex::new(Launcher::new(stream.clone())),
             stream,
@@ -138,6 +143,11 @@ fn dispatch(
     if grid.iter().zip(GRID).any(|(&count, most)| count > most) {
         let reason = format!("kernel `{name}` has {grid:?} workgroups, and CUDA allows {GRID:?}");
         return Err(Error::Unsupported(reason));
+    }
+    // A misaligned access would end the context, for every library in the process.
+    if addresses.iter().any(|address| !address.is_multiple_of(ALIGNMENT)) {
+        let reason = format!("a binding of kernel `{name}` is not aligned to {ALIGNMENT} bytes");
+        return Err(Error::Invalid(reason));
     }
     let constants = resolved.constants(launch)[..narrow.len()].iter().map(|it| it.cast_unsigned());
     chain.push(kernel, grid, addresses.into_iter().chain(constants));

@@ -34,7 +34,7 @@ pub struct CudaCode {
 
 pub struct Lazy {
     source: PtxKernel,
-    loaded: OnceLock<Result<Arc<Kernel>>>,
+    loaded: OnceLock<Arc<Kernel>>,
 }
 
 impl LoadedCode for CudaCode {
@@ -72,8 +72,11 @@ impl Lazy {
     }
 
     pub fn get(&self, stream: &Arc<Stream>) -> Result<&Arc<Kernel>> {
-        let load = || Kernel::load(stream, &self.source).map(Arc::new);
-        self.loaded.get_or_init(load).as_ref().map_err(Clone::clone)
+        if let Some(kernel) = self.loaded.get() {
+            return Ok(kernel);
+        }
+        let kernel = Arc::new(Kernel::load(stream, &self.source)?);
+        Ok(self.loaded.get_or_init(|| kernel))
     }
 
     /// Loads several on all cores: each takes a good part of a second, unless it is in NVIDIA's cache.
@@ -87,7 +90,7 @@ impl Lazy {
         let next = AtomicUsize::new(0);
         let work = || {
             while let Some(kernel) = missing.get(next.fetch_add(1, Ordering::Relaxed)) {
-                // The error is kept for whoever needs the kernel.
+                // Whoever needs the kernel tries again, and gets the error.
                 let _ = kernel.get(stream);
             }
         };

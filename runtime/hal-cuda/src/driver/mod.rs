@@ -5,6 +5,7 @@ mod executor;
 mod hazards;
 mod kernels;
 mod launch;
+mod locked;
 mod memory;
 mod own;
 
@@ -37,7 +38,7 @@ impl CudaDevice {
     /// The device, or `Unsupported` with the reason why there is none.
     pub fn new() -> Result<Self> {
         let stream = Arc::new(Stream::new(Context::get()?)?);
-        let locked = Allocator::on_heap(Arc::new(memory::LockedHeap(stream.clone())));
+        let locked = Allocator::on_heap(Arc::new(locked::LockedHeap(stream.clone())));
         let (locked, executor) = (locked.with_limit(LOCKED_BYTES), Arc::new(Executor::new(stream)));
         Ok(Self { queue: DeferredQueue::threaded(), executor, locked })
     }
@@ -81,7 +82,7 @@ impl Device for CudaDevice {
     }
 
     fn finish(&self, results: &[(Buffer, usize)]) -> Result<Vec<Bytes>> {
-        memory::download(&self.executor.stream, &self.locked, results)
+        locked::download(&self.executor.stream, &self.locked, results)
     }
 
     fn submit(&self, Submission { waits, operation, signals }: Submission) {

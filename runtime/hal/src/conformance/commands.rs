@@ -151,6 +151,29 @@ pub fn started_work_is_ordered_with_transfers(subject: Subject) {
     }
 }
 
+/// A slow writer, then work on other memory, then a reader: again and again, as a driver that
+/// replays commands and overlaps them sees.
+pub fn independent_work_hides_no_dependence(subject: Subject) {
+    const WORDS: usize = 60_000;
+    let [large, between] = [(); 2].map(|()| subject.buffer(&[0; WORDS]));
+    let [a, b, last] = [(); 3].map(|()| subject.buffer(&[0; 64]));
+    let mut commands = CommandBuffer::new();
+    let tail = Span::new(&between, 4 * (WORDS as i64 / 64 - 1) * 64, 256);
+    for (count, io) in [
+        (WORDS, [&large, &between].map(Span::whole)),
+        (64, [&a, &b].map(Span::whole)),
+        (64, [tail, Span::whole(&last)]),
+        (WORDS, [&between, &large].map(Span::whole)),
+    ] {
+        subject.record_add(&mut commands, [(count as i64).into(), 1.into()], io);
+        commands.barrier();
+    }
+    for round in 1..=8 {
+        subject.run(&commands).unwrap();
+        assert_eq!((words(&last), words(&b)), (vec![2 * round; 64], vec![1; 64]));
+    }
+}
+
 pub fn malformed_commands_are_refused_before_any_runs(subject: Subject) {
     let (buffer, witness) = (subject.buffer(&[0; 4]), subject.buffer(&[0]));
     let constant = Buffer::from_bytes(Bytes::new([0; 4]));

@@ -59,6 +59,7 @@ macro_rules! conformance_tests {
             commands::barriers_order_dependent_commands
             commands::one_recording_serves_many_arguments
             commands::started_work_is_ordered_with_transfers
+            commands::independent_work_hides_no_dependence
             commands::malformed_commands_are_refused_before_any_runs
             commands::an_interrupt_stops_work_and_the_device_works_afterwards
             commands::an_observer_sees_each_dispatch
