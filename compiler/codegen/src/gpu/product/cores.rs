@@ -22,6 +22,9 @@ const REGISTER_TILES: [[usize; 2]; 5] = [[8, 2], [8, 1], [4, 1], [2, 1], [1, 1]]
 const WARP_TILES: [[usize; 2]; 5] = [[4, 2], [2, 2], [2, 1], [1, 2], [1, 1]];
 /// A layer with fewer steps than this would spend longer on adding its sums to the others'.
 const FEWEST_STEPS: usize = 4;
+const MOST_LAYERS: usize = 16;
+/// Layers are for small products, where it pays to leave registers for a second workgroup.
+const MOST_LAYERED_SUMS: usize = 32;
 
 /// How a block's sums are shared out. Each pair is so many down, and so many across.
 #[derive(Clone, Copy)]
@@ -65,12 +68,14 @@ impl Core {
             let least = [height, width].map(usize::next_power_of_two);
             (0..2).all(|n| core.sides()[n] <= least[n].max(unit[n]))
         };
-        let has_steps = |core: &Self| {
+        let repays_layers = |core: &Self| {
             let layers = size / core.invocations();
-            layers == 1 || layers * FEWEST_STEPS * core.step() <= length
+            let sums = core.sides().into_iter().product::<usize>() / core.invocations();
+            let is_light = layers <= MOST_LAYERS && sums <= MOST_LAYERED_SUMS;
+            layers == 1 || is_light && layers * FEWEST_STEPS * core.step() <= length
         };
         let layered =
-            tiles.iter().map(|&tile| core(tile, true)).filter(is_within).filter(has_steps);
+            tiles.iter().map(|&tile| core(tile, true)).filter(is_within).filter(repays_layers);
         layered.chain([core([1, 1], false)]).collect()
     }
 
@@ -184,13 +189,13 @@ impl Core {
                 let [lefts, rights] = [0, 1].map(|side| {
                     let load = |n: usize| {
                         let corner = [&origin[side] + n * FRAGMENT, k.clone()];
-                        fragment(e, format, &operands[side], buffers[side], corner, id)
+                        fragment(e, (format, side), &operands[side], buffers[side], corner, id)
                     };
                     Vec::from_iter((0..fragments[side]).map(load))
                 });
                 let step = |(n, sums): (usize, Value)| {
                     let (left, both) = (lefts[n / 2 / fragments[1]], rights[n / 2 % fragments[1]]);
-                    let right = e.b.shuffle(both, both, vec![n % 2, n % 2 + 2]);
+                    let right = e.b.shuffle(both, both, vec![n % 2 * 2, n % 2 * 2 + 1]);
                     let inst = GpuInst::Mma { format, left, right, sums };
                     e.b.push(Inst::Gpu(inst), &[e.b.ty(sums)])[0]
                 };
@@ -229,16 +234,20 @@ impl Core {
 }
 
 /// Loads 16 of an operand's free axis by one step of the depth, from `corner` on. Of its four
-/// registers, the odd ones have the second half of the former, and the last two of the latter.
+/// registers, the odd ones have the second half of the former and the last two of the latter; or on
+/// the right `side`, the other way round. Each instruction then finds its own next to each other.
 fn fragment(
     e: &mut Emitter,
-    format: Format,
+    (format, side): (Format, usize),
     operand: &Operand,
     buffer: Value,
     [free, depth]: [Size; 2],
     id: &Size,
 ) -> Value {
-    let quarter = |n: Size| [n.modulo(2) * HALF, n.floor_div(2) * (format.depth() / 2)];
+    let quarter = |n: Size| {
+        let bits = [n.modulo(2), n.floor_div(2)];
+        [&bits[side] * HALF, &bits[1 - side] * (format.depth() / 2)]
+    };
     if format == Format::Tf32 {
         let (down, along) = id.modulo(WARP).div_mod(&4.into());
         let view = e.advance(buffer, &operand.offset(&(free + down), &(depth + along)), &[]);
