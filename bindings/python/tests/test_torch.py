@@ -39,7 +39,7 @@ def block() -> Any:
     layers = [nn.Conv2d(3, 8, 3, padding=1), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(3, 2, 1)]
     layers[1].running_mean.normal_()
     layers[1].running_var.uniform_(1, 2)
-    return nn.Sequential(*layers, nn.GroupNorm(2, 8), nn.SiLU()).eval()
+    return nn.Sequential(nn.GroupNorm(1, 3), nn.SiLU(), *layers).eval()
 
 
 class Encoder(nn.Module):
@@ -136,6 +136,16 @@ def test_a_symbolic_integer_may_be_negative() -> None:
     compiled = torch.compile(torch.tril, backend="eyrie", dynamic=True)
     for diagonal in -2, 3, -3:
         check(torch.tril, compiled, torch.randn(5, 6), diagonal)
+
+
+def test_resizing_by_a_symbolic_ratio() -> None:
+    def resize(x: Any, like: Any) -> Any:
+        modes = "nearest", "bilinear"
+        return [functional.interpolate(x, like.shape[2:], mode=mode) for mode in modes]
+
+    compiled = torch.compile(resize, backend="eyrie", dynamic=True)
+    for old, new in ((4, 5), (9, 7)), ((6, 11), (8, 3)):
+        check(resize, compiled, torch.randn(1, 2, *old), torch.randn(1, 2, *new))
 
 
 def test_training_is_left_to_pytorch() -> None:

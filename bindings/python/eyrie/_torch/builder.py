@@ -168,6 +168,14 @@ class Builder:
             self.sizes[size] = self.compute(type(size).__name__, size.args)
         return self.sizes[size]
 
+    def real(self, number: Size) -> Value:
+        """An f64 that follows from sizes, such as the ratio of two."""
+        if number.is_number or number.is_integer:
+            return self.cast(float(number) if number.is_number else number, torch.float64)
+        kind = type(number).__name__.removeprefix("IntTrue").removeprefix("FloatTrue")
+        require(kind in ("Add", "Mul", "Div", "ToFloat"))
+        return functools.reduce(lambda a, b: self.op(kind, a, b), map(self.real, number.args))
+
     def pass_in(self, symbol: Size) -> Value:
         """As the size of an empty tensor, which has no data for the module to wait for."""
 

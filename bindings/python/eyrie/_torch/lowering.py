@@ -16,6 +16,9 @@ from . import contraction, elementwise, layout, reduction  # noqa: F401 (they fi
 from .builder import TYPES, Builder, Unsupported, Value, require, shape_of, size_of
 from .table import LOWERINGS
 
+# The operators that take a tensor without axes just as they take a float.
+TAKES_REAL = {getattr(torch.ops.aten, name).Tensor for name in ("add", "sub", "mul", "div")}
+
 
 @functools.cache
 def decompositions() -> dict[Any, Any]:
@@ -52,6 +55,10 @@ def lower(b: Builder, node: Node, value_of: Callable[[Node], Any]) -> Any:
         if isinstance(traced, torch.SymInt | int):
             require(not has_free_unbacked_symbols(traced))
             return size_of(traced)
+        if isinstance(traced, torch.SymFloat):
+            require(node.target in TAKES_REAL and not has_free_unbacked_symbols(traced))
+            with _disable_current_modes():
+                return b.real(traced.node.expr)
         return value_of(x)
 
     schema = node.target._schema.arguments
