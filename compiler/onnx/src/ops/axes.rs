@@ -73,6 +73,24 @@ impl Axes {
         changes.sum::<Size>() + default
     }
 
+    /// What [`pick`](Self::pick) gives for each axis, with 0 for a default. Unless the list is
+    /// constant, symbols stand for these long expressions, whose products would be longer still.
+    pub fn spread(&self, b: &mut Builder, values: &[Size]) -> Result<Vec<Size>> {
+        let picks = Vec::from_iter((0..self.rank).map(|axis| self.pick(axis, values, 0)));
+        if self.positions.iter().all(|at| at.as_const().is_some()) {
+            return Ok(picks);
+        }
+        // The axes are distinct, so each pick is one of the values, or 0.
+        let least = values.iter().map(Size::lower_bound).fold(0, i64::min);
+        let most = values.iter().map(Size::upper_bound).fold(0, i64::max);
+        let tensor = b.tensor_of(ElementType::I64, &[self.rank], &picks)?;
+        let name = |axis| {
+            let symbol = b.symbol("pick", least, most);
+            b.bind(symbol, tensor, axis)
+        };
+        Ok((0..self.rank).map(name).collect())
+    }
+
     /// `shape` as three sizes: all before the first listed axis, that axis, and all after it.
     pub fn around(&self, b: &mut Builder, shape: &[Size]) -> Result<[Size; 3]> {
         let axis = &self.positions[0];

@@ -43,8 +43,8 @@ fn pad(b: &mut Builder, n: &Node) -> Result<Value> {
     let axes = Axes::or_all(b, n, 3, rank)?;
     n.ensure(pads.len() == 2 * axes.len(), "there must be two pads for each axis")?;
     let (befores, afters) = pads.split_at(axes.len());
-    let ends = |axis| [axes.pick(axis, befores, 0), axes.pick(axis, afters, 0)];
-    let (input, ends): (_, Vec<_>) = (b.shape(x), (0..rank).map(ends).collect());
+    let ends = axes.spread(b, befores)?.into_iter().zip(axes.spread(b, afters)?);
+    let (input, ends): (_, Vec<[Size; 2]>) = (b.shape(x), ends.map(Into::into).collect());
     let shape: Vec<_> = input.iter().zip(&ends).map(|(size, [l, r])| size + l + r).collect();
     shape.iter().try_for_each(|size| b.check_extent(size))?;
 
