@@ -22,6 +22,8 @@ pub mod gpu;
 mod model;
 mod options;
 mod pipeline;
+#[doc(hidden)]
+pub mod probe;
 mod reference;
 mod script;
 #[doc(hidden)]

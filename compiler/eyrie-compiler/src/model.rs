@@ -11,7 +11,7 @@ use crate::error::contain;
 use crate::export::export_parameters;
 use crate::pipeline::{self, Product};
 use crate::script::Script;
-use crate::{Compiled, Error, Options, Phase, Reference, Result, Weights, format};
+use crate::{Compiled, Error, Options, Phase, Reference, Result, Weights, format, probe};
 
 /// What errors call MLIR that is in no file.
 const UNNAMED: &str = "<input>";
@@ -161,6 +161,7 @@ impl Model {
         let onnx = eyrie_onnx::Options {
             dims: options.dims.clone(),
             extern_domains: options.extern_domains.clone(),
+            taps: options.taps.clone(),
         };
         let mlir = eyrie_mlir::Options { dims: options.dims.clone() };
         Phase::Input.run(|| {
@@ -174,7 +175,11 @@ impl Model {
                 Form::Graph(module, _) if options.dims.is_empty() => Ok(module.clone()),
                 Form::Graph(..) => return Err(Error::invalid("a graph's sizes cannot be fixed")),
             };
-            let module = module.map_err(Error::from_graph)?;
+            let mut module = module.map_err(Error::from_graph)?;
+            if options.trap_nan {
+                module.all_functions_mut().for_each(probe::trap_nans);
+            }
+            probe::add_taps(&mut module, &options.taps)?;
             eyrie_graph::verify_module(&module).map_err(Error::bug)?;
             Ok(module)
         })

@@ -22,6 +22,8 @@ pub struct Options {
     /// A script's name and its text.
     pub(crate) transform: Option<(String, String)>,
     pub(crate) export_parameters: bool,
+    pub(crate) taps: Vec<String>,
+    pub(crate) trap_nan: bool,
     /// Whether work on constants alone is left to the device, as it is under test.
     pub(crate) defers_constants: bool,
     pub(crate) tune_for: Option<Target>,
@@ -106,6 +108,21 @@ impl Options {
     #[must_use]
     pub fn export_parameters(self, export_parameters: bool) -> Self {
         Self { export_parameters, ..self }
+    }
+
+    /// Makes what the node of this name computes a further result.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn tap(mut self, node: &str) -> Self {
+        self.taps.push(node.to_owned());
+        self
+    }
+
+    /// Makes a call fail at the first node that gives a NaN.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn trap_nan(self, trap_nan: bool) -> Self {
+        Self { trap_nan, ..self }
     }
 
     /// Takes tile sizes from another target than the instructions, so that any machine can test

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use eyrie_graph::{Function, Initial, Module, Parameter, Role, Type, Weight, interpret};
+use eyrie_graph::{Function, Initial, Module, OpKind, Parameter, Role, Type, Weight, interpret};
 use eyrie_runtime::internal::Parameters;
 use eyrie_runtime::{Global, ParameterFile, Signature, Tensor, Value};
 
@@ -73,6 +73,32 @@ impl Reference {
         signature.unpack(results).map_err(Error::from_runtime)
     }
 
+    pub(crate) fn function(&self, name: &str) -> Result<&Function> {
+        Ok(&self.module.functions[self.position(name)?])
+    }
+
+    /// With `function` in place of the one of its name.
+    pub(crate) fn replacing(mut self, function: Function) -> Result<Self> {
+        let position = self.position(&function.name)?;
+        self.signatures[position] = eyrie_stream::signature(&function);
+        self.module.functions[position] = function;
+        Ok(self)
+    }
+
+    /// Makes constants of the weights in `function`, once a call has set those up.
+    pub(crate) fn inline_weights(&self, function: &mut Function) {
+        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        function.body.for_each_block(&mut |block| {
+            for op in &mut block.ops {
+                if let (OpKind::Weight(weight), Some(state)) = (&op.kind, &*state)
+                    && let Some(tensor) = state.weight(weight, &function.values[op.results[0]])
+                {
+                    op.kind = OpKind::Constant(tensor);
+                }
+            }
+        });
+    }
+
     fn position(&self, function: &str) -> Result<usize> {
         let found = self.signatures.iter().position(|candidate| candidate.name() == function);
         found.ok_or_else(|| Error::invalid(format!("the model has no function {function:?}")))
@@ -117,6 +143,13 @@ impl Reference {
 }
 
 impl State {
+    fn weight(&self, weight: &Weight, ty: &Type) -> Option<Tensor> {
+        match weight {
+            Weight::Global(name) => self.globals.get(name).cloned(),
+            Weight::Parameter(name) => self.parameters.get(&(name.clone(), ty.clone())).cloned(),
+        }
+    }
+
     fn call(&mut self, function: &Function, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
         let loaded = function.loaded_state().map(|(name, _)| self.globals[name].clone());
         let own =
@@ -133,10 +166,7 @@ impl State {
             false => input.clone(),
         };
         let inputs: Vec<_> = inputs.iter().enumerate().map(parts).chain(loaded).collect();
-        let weights = |weight: &Weight, ty: &Type| match weight {
-            Weight::Global(name) => self.globals.get(name).cloned(),
-            Weight::Parameter(name) => self.parameters.get(&(name.clone(), ty.clone())).cloned(),
-        };
+        let weights = |weight: &Weight, ty: &Type| self.weight(weight, ty);
         let run = || interpret::run_with_weights(function, &inputs, &weights);
         let mut results = contain(|| run().map_err(Error::from_graph))?;
 

@@ -14,6 +14,7 @@ pub mod proto;
 mod signature;
 mod storage;
 mod support;
+mod tap;
 mod tensor;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -37,17 +38,20 @@ pub struct Options {
     pub dims: BTreeMap<String, usize>,
     /// The domains whose unknown operators become calls of the host program's functions.
     pub extern_domains: BTreeSet<String>,
+    /// Tensors and nodes to make outputs of. Those that the main graph lacks are ignored.
+    pub taps: Vec<String>,
 }
 
 /// The model in a file, as a module with one function, `main`. Weights stay in the mapped files.
 pub fn import(path: impl AsRef<Path>, options: &Options) -> Result<Module> {
     let path = path.as_ref();
-    graph::lower(&read(path)?, &Storage::beside(path), options)
+    graph::lower(&tap::add_outputs(read(path)?, &options.taps), &Storage::beside(path), options)
 }
 
 /// Like [`import`], for a model in memory. Having no folder, it cannot have external data.
 pub fn import_bytes(bytes: Bytes, options: &Options) -> Result<Module> {
-    graph::lower(&decode(bytes, "the data")?, &Storage::default(), options)
+    let model = tap::add_outputs(decode(bytes, "the data")?, &options.taps);
+    graph::lower(&model, &Storage::default(), options)
 }
 
 /// The files besides its own that the model at `path` takes weights from.
