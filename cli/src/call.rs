@@ -33,18 +33,25 @@ impl<'a> Call<'a> {
             names: specs.iter().map(TensorSpec::name).collect(),
         };
         let mut reader = Reader::default();
-        let inputs = ports("input", "input", signature.inputs())
-            .assign(&flags.input, |text| reader.read(text))?;
+        let inputs = ports("input", "input", signature.inputs()).assign_keyed(
+            &flags.input,
+            |text| reader.read(text),
+            Given::key,
+        )?;
         let inputs = values("input", signature.inputs(), inputs)?;
 
         let results = signature.outputs();
-        let expected =
-            ports("expected_output", "result", results).assign(&flags.expected_output, |text| {
-                Ok(match text.trim_end() {
-                    "(ignored)" => vec![None],
-                    _ => reader.read(text)?.into_iter().map(Some).collect(),
-                })
-            })?;
+        let read = |text: &str| {
+            Ok(match text.trim_end() {
+                "(ignored)" => vec![None],
+                _ => reader.read(text)?.into_iter().map(Some).collect(),
+            })
+        };
+        let expected = ports("expected_output", "result", results).assign_keyed(
+            &flags.expected_output,
+            read,
+            |given| given.as_ref()?.key(),
+        )?;
         let expected =
             values("expected_output", results, expected.into_iter().map(Option::flatten))?;
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use eyrie_types::TensorError;
+use eyrie_types::{TensorError, npy};
 
 /// The exit status of a command that failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,13 +26,15 @@ pub struct Failure {
     pub message: String,
     /// Whether a file or the network is at fault, and not what was in them.
     is_io: bool,
+    /// What `--json` prints beside the error.
+    report: Option<Box<serde_json::Value>>,
 }
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
 impl Failure {
     pub fn new(status: Status, message: impl Display) -> Self {
-        Self { status, message: message.to_string(), is_io: false }
+        Self { status, message: message.to_string(), is_io: false, report: None }
     }
 
     pub fn invalid(message: impl Display) -> Self {
@@ -54,6 +56,11 @@ impl Failure {
         Self { message: format!("{place}: {}", self.message), ..self }
     }
 
+    /// The same failure, with an object of what the command found out.
+    pub fn with_report(self, report: serde_json::Value) -> Self {
+        Self { report: Some(Box::new(report)), ..self }
+    }
+
     /// What `--json` prints in place of a report.
     pub fn to_json(&self) -> serde_json::Value {
         let kind = match self.status {
@@ -64,7 +71,9 @@ impl Failure {
             Status::Bug => "bug",
         };
         let (status, message) = (self.status as u8, &self.message);
-        serde_json::json!({ "error": { "kind": kind, "status": status, "message": message } })
+        let mut object = self.report.as_deref().cloned().unwrap_or_default();
+        object["error"] = serde_json::json!({ "kind": kind, "status": status, "message": message });
+        object
     }
 }
 
@@ -72,6 +81,15 @@ impl From<TensorError> for Failure {
     fn from(error: TensorError) -> Self {
         match error {
             TensorError::OutOfMemory(_) => Self::new(Status::Stopped, error),
+            _ => Self::invalid(error),
+        }
+    }
+}
+
+impl From<npy::Error> for Failure {
+    fn from(error: npy::Error) -> Self {
+        match error {
+            npy::Error::Tensor(error) => error.into(),
             _ => Self::invalid(error),
         }
     }

@@ -52,6 +52,14 @@ pub struct CompilerFlags {
     #[arg(skip)]
     script: OnceLock<String>,
 
+    /// Return what a node computes as a further result: an ONNX node or tensor, or a line of MLIR
+    #[arg(long, value_name = "NODE")]
+    pub tap: Vec<String>,
+
+    /// Make a call fail at the first node that gives a NaN, and name that node
+    #[arg(long)]
+    pub trap_nan: bool,
+
     /// Stop after a phase, and print the IR
     #[arg(long, value_name = "PHASE", value_parser = one_of(Phase::ALL, Phase::name))]
     pub compile_to: Option<Phase>,
@@ -82,6 +90,7 @@ impl CompilerFlags {
         };
         let mut options = options
             .direct_convolution(self.direct_convolution)
+            .trap_nan(self.trap_nan)
             .weights(self.weights.unwrap_or_default())
             .precision(self.precision.unwrap_or_default());
         if let Some(precision) = self.precision.filter(|_| options.ignores_precision()) {
@@ -100,6 +109,7 @@ impl CompilerFlags {
             options =
                 options.transform(&path.display().to_string(), self.script.get_or_init(|| text));
         }
+        let options = self.tap.iter().fold(options, |all, node| all.tap(node));
         let options = self.extern_domains.iter().fold(options, |all, name| all.extern_domain(name));
         Ok(self.dims()?.into_iter().fold(options, |options, (name, size)| options.dim(name, size)))
     }
@@ -129,6 +139,11 @@ pub struct DeviceFlags {
 }
 
 impl DeviceFlags {
+    /// The same device, for a module that holds all its weights.
+    pub fn without_parameters(&self) -> Self {
+        Self { parameters: Vec::new(), ..*self }
+    }
+
     /// Each file of parameters with its scope, for a program that has `globals`.
     pub fn parameters(&self, globals: &[Global]) -> Result<Vec<(&str, ParameterFile)>> {
         let files = self.parameters.iter().map(|text| {

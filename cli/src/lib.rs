@@ -18,6 +18,7 @@ mod source;
 mod terminal;
 mod tune;
 mod values;
+mod verify;
 
 use std::ffi::OsString;
 
@@ -42,6 +43,8 @@ enum Command {
     Profile(command::profile::Flags),
     /// Search for faster tile sizes on this machine, and write them as a transform script
     Tune(command::tune::Flags),
+    /// Compare a compiled model with the reference interpreter, and find the node that differs
+    Verify(command::verify::Flags),
     /// Run the tests in self-checking files
     Check(check::Flags),
     /// Show signatures, targets and sizes, or what a model uses that is unsupported
@@ -70,6 +73,7 @@ impl Command {
             Self::Bench(flags) => bench::execute(flags),
             Self::Profile(flags) => command::profile::execute(flags),
             Self::Tune(flags) => command::tune::execute(flags),
+            Self::Verify(flags) => command::verify::execute(flags),
             Self::Check(flags) => check::execute(flags),
             Self::Inspect(flags) => inspect::execute(flags),
             Self::Devices(flags) => command::devices::execute(flags),

@@ -55,6 +55,21 @@ impl Program {
         }
     }
 
+    /// The model on the reference interpreter, which `flag` needs.
+    pub fn reference(
+        &self,
+        flag: &str,
+        compiler: &CompilerFlags,
+        device: &DeviceFlags,
+    ) -> Result<Reference> {
+        let options = compiler.options_for(device.device)?;
+        let mut reference = self.model(flag)?.reference(&options)?;
+        for (scope, file) in device.parameters(reference.globals())? {
+            reference = reference.parameters(scope, &file);
+        }
+        Ok(reference)
+    }
+
     /// Puts a function on a device, compiling it if need be. `session` has any further settings.
     pub fn callee(
         &self,
@@ -77,11 +92,7 @@ impl Program {
             if compiler.weights.is_some() || compiler.precision.is_some() {
                 report("warning", "--device=reference ignores --weights and --precision");
             }
-            let mut reference =
-                self.model("--device=reference")?.reference(&compiler.options()?)?;
-            for (scope, file) in device.parameters(reference.globals())? {
-                reference = reference.parameters(scope, &file);
-            }
+            let reference = self.reference("--device=reference", compiler, device)?;
             return Ok(Loaded::Interpreted(Arc::new(reference)));
         }
         if compiler.direct_convolution {
@@ -92,6 +103,12 @@ impl Program {
         }
         if compiler.precision.is_some() {
             self.model("--precision")?;
+        }
+        if !compiler.tap.is_empty() {
+            self.model("--tap")?;
+        }
+        if compiler.trap_nan {
+            self.model("--trap-nan")?;
         }
         if compiler.transform.is_some() {
             self.model("--transform")?;

@@ -43,7 +43,8 @@ pub fn execute(flags: &Flags) -> Result<()> {
     let mut tally = Tally::default();
     for path in &flags.files {
         let path = &hub::resolve(path)?;
-        match path.extension().and_then(|extension| extension.to_str()) {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        match extension.to_str() {
             Some("vmasm") => check_assembly(path, &mut tally)?,
             Some("mlir") => check_mlir(path, flags, &mut tally)?,
             _ => return Err(refusal(path, "only .mlir and .vmasm files can be checked")),
@@ -114,11 +115,13 @@ fn check_mlir(path: &Path, flags: &Flags, tally: &mut Tally) -> Result<()> {
 
 fn check_assembly(path: &Path, tally: &mut Tally) -> Result<()> {
     let text = std::fs::read_to_string(path).map_err(|error| Failure::io("read", path, error))?;
-    let checks = eyrie_vm::check(&text, &Limits::default()).map_err(|error| {
-        let is_stop = error.kind() == ErrorKind::Exhausted;
-        let status = if is_stop { Status::Stopped } else { Status::Invalid };
-        Failure::new(status, in_file(path, &error.to_string()))
-    })?;
+    let checks = eyrie_vm::check(text.trim_start_matches('\u{feff}'), &Limits::default()).map_err(
+        |error| {
+            let is_stop = error.kind() == ErrorKind::Exhausted;
+            let status = if is_stop { Status::Stopped } else { Status::Invalid };
+            Failure::new(status, in_file(path, &error.to_string()))
+        },
+    )?;
     if checks.is_empty() {
         return Err(refusal(path, "nothing to check: no export is named test_* or fail_*"));
     }

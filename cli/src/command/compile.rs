@@ -91,7 +91,8 @@ fn write(model: &Model, options: &Options, flags: &Flags, file: Option<&Path>) -
         {
             return Err(Failure::invalid("--export-parameters needs a file of its own"));
         }
-        if path.extension().is_some_and(|other| other == "irpa" || other == "gguf") {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        if extension == "irpa" || extension == "gguf" {
             let why = "--export-parameters writes only safetensors";
             return Err(Failure::invalid(why).at(path.display()));
         }

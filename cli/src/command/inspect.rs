@@ -8,7 +8,7 @@ use eyrie_compiler::Options;
 use eyrie_runtime::{Dim, Global, Module, Signature, TensorSpec};
 use serde_json::{Value, json};
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::flags::ReportFlags;
 use crate::program::Program;
 use crate::source::Source;
@@ -26,6 +26,10 @@ pub struct Flags {
     #[command(flatten)]
     report: ReportFlags,
 
+    /// Read all of a module's weights, and fail if they are damaged
+    #[arg(long)]
+    verify: bool,
+
     /// Count the operators of an ONNX domain as supported, by the host program
     #[arg(long = "extern", value_name = "DOMAIN")]
     extern_domains: Vec<String>,
@@ -33,9 +37,19 @@ pub struct Flags {
 
 /// For a model that uses something unsupported, the error lists it all.
 pub fn execute(flags: &Flags) -> Result<()> {
-    match Program::open(&flags.program)? {
+    let program = Program::open(&flags.program)?;
+    if flags.verify {
+        let Program::Module(module) = &program else {
+            return Err(Failure::invalid("--verify needs a module; `eyrie verify` checks a model"));
+        };
+        module.verify().map_err(|error| Failure::from(error).at(flags.program.display()))?;
+    }
+    match program {
         Program::Module(module) if flags.report.json => print(module_json(&module)),
-        Program::Module(module) => terminal::write(|out| write_module(out, &module)),
+        Program::Module(module) => terminal::write(|out| {
+            write_module(out, &module)?;
+            if flags.verify { writeln!(out, "its weights are intact") } else { Ok(()) }
+        }),
         Program::Model(Source { model, .. }) => {
             let domains = flags.extern_domains.iter();
             let options = domains.fold(Options::default(), |all, name| all.extern_domain(name));

@@ -11,3 +11,4 @@ pub mod profile;
 pub mod run;
 pub mod shims;
 pub mod tune;
+pub mod verify;

@@ -19,24 +19,44 @@ impl Ports<'_> {
     pub fn assign<T>(
         &self,
         arguments: &[String],
+        read: impl FnMut(&str) -> Result<Vec<T>>,
+    ) -> Result<Vec<Option<T>>> {
+        self.assign_keyed(arguments, read, |_| None)
+    }
+
+    /// The same, for values that may bring a name, or `key`, from their file. Among several from one
+    /// file it decides where a value goes. A lone value's may be anything.
+    pub fn assign_keyed<T>(
+        &self,
+        arguments: &[String],
         mut read: impl FnMut(&str) -> Result<Vec<T>>,
+        key: fn(&T) -> Option<&str>,
     ) -> Result<Vec<Option<T>>> {
         let mut slots: Vec<Option<T>> = self.names.iter().map(|_| None).collect();
         let mut positional = Vec::new();
         for argument in arguments {
             let mut place = || {
                 let (port, text) = self.split_name(argument.trim_start())?;
-                let values = read(text)?;
-                match port {
-                    None => positional.extend(values),
-                    Some(port) if values.len() == 1 && slots[port].is_none() => {
-                        slots[port] = values.into_iter().next();
+                let mut values = read(text)?;
+                let is_lone = values.len() == 1;
+                if let Some(port) = port {
+                    let name = self.names[port];
+                    if !is_lone && values.iter().any(|value| key(value).is_some()) {
+                        values.retain(|value| key(value) == Some(name));
+                        if values.is_empty() {
+                            return Err(Failure::invalid(format!(
+                                "the file has no array {name:?}"
+                            )));
+                        }
                     }
-                    Some(port) => {
-                        let (noun, name) = (self.noun, self.names[port]);
-                        return Err(Failure::invalid(format!(
-                            "{noun} {name:?} takes exactly one value"
-                        )));
+                    return self.fill(&mut slots, port, values);
+                }
+                for value in values {
+                    let port = self.names.iter().position(|&name| Some(name) == key(&value));
+                    match (port, key(&value)) {
+                        (Some(port), _) => self.fill(&mut slots, port, vec![value])?,
+                        (None, Some(name)) if !is_lone => return Err(self.unknown(name)),
+                        _ => positional.push(value),
                     }
                 }
                 Ok(())
@@ -77,13 +97,22 @@ impl Ports<'_> {
         );
         let value_follows = is_file(rest) || is_type(rest.split('=').next().unwrap_or(rest));
         if value_follows && !is_file(head) && !is_shape(head) {
-            return Err(Failure::invalid(format!(
-                "no {} is named {head:?}; {}",
-                self.noun,
-                self.listing()
-            )));
+            return Err(self.unknown(head));
         }
         Ok((None, argument))
+    }
+
+    fn fill<T>(&self, slots: &mut [Option<T>], port: usize, mut values: Vec<T>) -> Result<()> {
+        if values.len() != 1 || slots[port].is_some() {
+            let (noun, name) = (self.noun, self.names[port]);
+            return Err(Failure::invalid(format!("{noun} {name:?} takes exactly one value")));
+        }
+        slots[port] = values.pop();
+        Ok(())
+    }
+
+    fn unknown(&self, name: &str) -> Failure {
+        Failure::invalid(format!("no {} is named {name:?}; {}", self.noun, self.listing()))
     }
 
     fn listing(&self) -> String {

@@ -16,8 +16,17 @@ fn tolerance(element: ElementType) -> f64 {
     }
 }
 
-/// How far apart two elements are, or `None` if they agree. NaN agrees with NaN alone.
-fn distance(actual: Literal, expected: Literal) -> Option<f64> {
+/// How far an element is from the one expected, or `None` if they agree.
+type Distance = Box<dyn Fn(Literal, Literal) -> Option<f64>>;
+
+/// A [`Distance`] that lets a float be off by `tolerance * (scale + |expected|)`. NaN agrees with
+/// NaN alone.
+pub fn distance_within(
+    actual: Literal,
+    expected: Literal,
+    tolerance: f64,
+    scale: f64,
+) -> Option<f64> {
     if !expected.ty().is_float() {
         return (actual != expected).then(|| actual.to_int().abs_diff(expected.to_int()) as f64);
     }
@@ -25,17 +34,28 @@ fn distance(actual: Literal, expected: Literal) -> Option<f64> {
     if !a.is_finite() || !e.is_finite() {
         return (a != e && !(a.is_nan() && e.is_nan())).then_some(f64::INFINITY);
     }
-    Some((a - e).abs()).filter(|&apart| apart > tolerance(expected.ty()) * (1.0 + e.abs()))
+    Some((a - e).abs()).filter(|&apart| apart > tolerance * (scale + e.abs()))
 }
 
 /// How `actual` differs from `expected`, if it does, as the rest of a sentence about it.
 pub fn value_difference(actual: &Value, expected: &Value) -> Option<String> {
+    value_difference_by(actual, expected, &|_| {
+        Box::new(|a, e| distance_within(a, e, tolerance(e.ty()), 1.0))
+    })
+}
+
+/// The same, by the distance that `measure` chooses for each expected tensor.
+pub fn value_difference_by(
+    actual: &Value,
+    expected: &Value,
+    measure: &dyn Fn(&Tensor) -> Distance,
+) -> Option<String> {
     match (actual, expected) {
-        (Value::Tensor(actual), Value::Tensor(expected)) => difference(actual, expected),
+        (Value::Tensor(actual), Value::Tensor(expected)) => difference(actual, expected, measure),
         (Value::Sequence(actual), Value::Sequence(expected)) if actual.len() == expected.len() => {
             let mut pairs = actual.iter().zip(expected).enumerate();
             pairs.find_map(|(n, (a, e))| {
-                Some(format!("has a tensor {n} that {}", difference(a, e)?))
+                Some(format!("has a tensor {n} that {}", difference(a, e, measure)?))
             })
         }
         (Value::Nothing, Value::Nothing) => None,
@@ -43,12 +63,17 @@ pub fn value_difference(actual: &Value, expected: &Value) -> Option<String> {
     }
 }
 
-fn difference(actual: &Tensor, expected: &Tensor) -> Option<String> {
+fn difference(
+    actual: &Tensor,
+    expected: &Tensor,
+    measure: &dyn Fn(&Tensor) -> Distance,
+) -> Option<String> {
     let (actual_type, expected_type) = (TensorType::of(actual), TensorType::of(expected));
     if actual_type != expected_type {
         return Some(format!("is {actual_type}, but {expected_type} was expected"));
     }
     let (actual, expected) = (actual.to_parts(), expected.to_parts());
+    let distance = measure(&expected);
     let pairs = actual.literals().zip(expected.literals()).enumerate();
     let mut wrong = pairs.filter_map(|(position, (a, e))| Some((distance(a, e)?, position, a, e)));
     let first = wrong.next()?;
@@ -77,7 +102,8 @@ mod tests {
     use crate::values::text::parse;
 
     fn difference(actual: &str, expected: &str) -> Option<String> {
-        super::difference(&parse(actual).unwrap(), &parse(expected).unwrap())
+        let [actual, expected] = [actual, expected].map(|it| parse(it).unwrap());
+        super::value_difference(&super::Value::Tensor(actual), &super::Value::Tensor(expected))
     }
 
     #[test]

@@ -1,9 +1,9 @@
-//! Inputs for a benchmark that was not given them.
+//! Inputs for a benchmark or a comparison that was not given them.
 
 use std::collections::BTreeMap;
 
 use eyrie_runtime::{Dim, TensorSpec, Value};
-use eyrie_types::{Literal, Tensor};
+use eyrie_types::{ElementType, Literal, Tensor};
 
 use crate::failure::{Failure, Result};
 use crate::values::text::TensorType;
@@ -29,7 +29,8 @@ pub fn bound_sizes<'a>(
 /// A tensor that `spec` accepts, with 1 for each symbol that `sizes` lacks.
 ///
 /// Floats are spread over -1..1, since zeros can be quicker than real data. Integers are 1, which
-/// is a mask that hides nothing, a safe divisor, and an index into nearly any table.
+/// is a mask that hides nothing, a safe divisor, and an index into nearly any table. Bytes are
+/// data, such as pixels, and take any value. Each input has numbers of its own.
 pub fn generate(spec: &TensorSpec, sizes: &BTreeMap<&str, usize>) -> Result<Tensor> {
     if spec.is_sequence() {
         let name = spec.name();
@@ -47,9 +48,12 @@ pub fn generate(spec: &TensorSpec, sizes: &BTreeMap<&str, usize>) -> Result<Tens
     };
     let element = spec.element_type();
     let ty = TensorType { element, shape: spec.shape().iter().map(size).collect::<Result<_>>()? };
-    let mut random = fastrand::Rng::with_seed(0);
+    let seed = spec.name().bytes().fold(0_u64, |seed, byte| seed.rotate_left(7) ^ u64::from(byte));
+    let mut random = fastrand::Rng::with_seed(seed);
     let element = element.part();
-    ty.fill(|_| {
-        Literal::from_f64(element, if element.is_float() { 2.0 * random.f64() - 1.0 } else { 1.0 })
+    ty.fill(|_| match element {
+        ElementType::I8 | ElementType::U8 => Literal::from_bits(element, random.u8(..).into()),
+        _ if element.is_float() => Literal::from_f64(element, 2.0 * random.f64() - 1.0),
+        _ => Literal::from_f64(element, 1.0),
     })
 }

@@ -4,6 +4,7 @@ pub mod assign;
 pub mod compare;
 pub mod generate;
 pub mod json;
+mod npz;
 pub mod proto;
 pub mod read;
 pub mod text;

@@ -9,7 +9,7 @@ use eyrie_types::{AlignedBytes, Bytes, Tensor, TensorError, npy};
 use crate::failure::{Failure, Result};
 use crate::terminal::count;
 use crate::values::text::TensorType;
-use crate::values::{Format, path_of, proto};
+use crate::values::{Format, npz, path_of, proto};
 
 const UNTYPED: &str = "a value starts with its type, as in f32=2 or 2x3xf32=1 2 3 4 5 6";
 
@@ -28,6 +28,8 @@ struct OpenFile {
 /// A value as it was read, before it is known what it is for.
 pub enum Given {
     Tensor(Tensor),
+    /// An array of an archive, with its name if it has one.
+    Member(Option<String>, Tensor),
     /// A protobuf does not say which message it is.
     Proto(PathBuf, Bytes),
     /// A scalar without its type.
@@ -35,9 +37,14 @@ pub enum Given {
 }
 
 impl Given {
+    /// The name that its file gives it.
+    pub fn key(&self) -> Option<&str> {
+        if let Given::Member(name, _) = self { name.as_deref() } else { None }
+    }
+
     pub fn value(self, flag: &str, spec: &TensorSpec) -> Result<Value> {
         match self {
-            Given::Tensor(tensor) => Ok(Value::Tensor(tensor)),
+            Given::Tensor(tensor) | Given::Member(_, tensor) => Ok(Value::Tensor(tensor)),
             Given::Number(text) => {
                 let ty = TensorType { element: spec.element_type(), shape: Vec::new() };
                 let scalar = match spec.shape().is_empty() && !spec.is_sequence() {
@@ -67,16 +74,17 @@ impl Reader {
             self.files.insert(path.to_owned(), OpenFile { bytes: contents(path)?, next: 0 });
         }
         let file = self.files.get_mut(path).expect("the file was just opened");
+        if npz::is_archive(&file.bytes) {
+            let arrays = npz::read(&file.bytes)?.into_iter();
+            return Ok(arrays.map(|(name, tensor)| Given::Member(name, tensor)).collect());
+        }
         if !file.bytes.starts_with(npy::MAGIC) {
             return read_other(mode, path, &file.bytes).map(|given| vec![given]);
         }
         let mut rest = &file.bytes[if mode == "@" { 0 } else { file.next }..];
         let mut arrays = Vec::new();
         while !rest.is_empty() && (mode == "*" || arrays.is_empty()) {
-            arrays.push(npy::read(&mut rest).map_err(|error| match error {
-                npy::Error::Tensor(error) => error.into(),
-                _ => Failure::invalid(error),
-            })?);
+            arrays.push(npy::read(&mut rest)?);
         }
         file.next = file.bytes.len() - rest.len();
         if arrays.is_empty() && mode == "+" {
@@ -94,15 +102,12 @@ fn contents(path: &Path) -> Result<Bytes> {
 fn read_other(mode: &str, path: &Path, bytes: &Bytes) -> Result<Given> {
     Err(Failure::invalid(match Format::of(path) {
         _ if bytes.is_empty() => "the file is empty",
-        _ if bytes.starts_with(b"PK\x03\x04") => {
-            "the file is a zip archive, such as .npz; unpack its arrays first"
-        }
         Some(Format::Proto) if mode == "@" => {
             return Ok(Given::Proto(path.to_owned(), bytes.clone()));
         }
         Some(Format::Proto) => "a .pb file holds one value; name it with @",
         Some(Format::Npy) => "the file is not a .npy array",
-        _ => "the file is neither .npy nor .pb; raw bytes need a type, as in 2x3xf32=@x.bin",
+        _ => "the file is not .npy, .npz or .pb; raw bytes need a type, as in 2x3xf32=@x.bin",
     }))
 }
 

@@ -233,7 +233,7 @@ impl Display for Printed<'_> {
 }
 
 #[cfg(test)]
-pub(super) fn parse(text: &str) -> Result<Tensor> {
+pub fn parse(text: &str) -> Result<Tensor> {
     let mut parts = text.split('=');
     parts.next().unwrap().parse::<TensorType>()?.parse_elements(parts.next())
 }

@@ -52,6 +52,11 @@ fn the_softmax_becomes_the_dispatch_that_the_page_shows() {
 }
 
 #[test]
+fn the_commands_that_look_for_a_wrong_answer_succeed() {
+    assert_eq!(run_page("docs/verify.md").len(), 4);
+}
+
+#[test]
 fn the_profiling_pages_commands_succeed() {
     assert_eq!(run_page("docs/profiling.md").len(), 3);
 }

@@ -53,7 +53,7 @@ fn one_message_lists_every_unsupported_operator() {
 fn a_truncated_or_foreign_file_is_refused_with_its_name_and_the_cause() {
     let sandbox = Sandbox::new();
     let (model, array) = (sandbox.read("digits.onnx"), sandbox.read("seven.npy"));
-    let files: [(&[u8], &str); 10] = [
+    let files: [(&[u8], &str); 15] = [
         (b"", "empty"),
         (&model[..model.len() / 2], "cut short"),
         (&[0xFF, 0, 0xFF], "not an ONNX model"),
@@ -62,6 +62,11 @@ fn a_truncated_or_foreign_file_is_refused_with_its_name_and_the_cause() {
         (b"\xEF\xBB\xBF\r\n<!DOCTYPE html><title>model.onnx</title>", "web page"),
         (b"Not Found\n", "text, but not MLIR"),
         (b"PK\x03\x04\0\0", "PyTorch"),
+        (b"\x80\x02\x8a\x0a", "PyTorch"),
+        (b"ML\xefR\x0d", "MLIR bytecode; print it as text"),
+        (&[&b"PK\x03\x04"[..], &[0; 26], b"module.fb"].concat(), "IREE compiled"),
+        (b"\x38\x88\0\0\x08\0\0\0IREE", "IREE compiled"),
+        (b"\xff\xfem\0o\0", "save it as UTF-8"),
         (b"\x1c\0\0\0TFL3", "TensorFlow Lite"),
         (b"\x10\0\0\0\0\0\0\0{\"w\":{}}", "safetensors"),
     ];

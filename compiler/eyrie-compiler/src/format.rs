@@ -6,6 +6,10 @@ pub(crate) const TELLING_BYTES: usize = 1 << 12;
 /// Where a format's mark is, the mark, and what to say.
 const MARKS: &[(usize, &[u8], &str)] = &[
     (0, b"version https://git-lfs", "a Git LFS pointer, not the model itself; run `git lfs pull`"),
+    // IREE writes a module as a zip archive, or as the FlatBuffer alone, with or without its length.
+    (30, b"module.fb", IREE),
+    (4, b"IREE", IREE),
+    (8, b"IREE", IREE),
     (
         0,
         b"PK\x03\x04",
@@ -25,9 +29,13 @@ const MARKS: &[(usize, &[u8], &str)] = &[
         b"\0\0\0{\"",
         "a safetensors file, which holds weights but no graph; use an ONNX export of the model",
     ),
+    (0, b"\xff\xfe", UTF_16),
+    (0, b"\xfe\xff", UTF_16),
     (0, b"\x93NUMPY", "a NumPy array, not a model"),
 ];
 
+const IREE: &str = "a module that IREE compiled; give eyrie the ONNX or MLIR that it was made from";
+const UTF_16: &str = "text in UTF-16; save it as UTF-8";
 const PICKLE: &str = "a Python pickle, such as a PyTorch checkpoint; export the model to ONNX";
 
 /// What `bytes` are, as the rest of "the file is …", if they are plainly not a model.
