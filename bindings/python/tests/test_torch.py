@@ -148,6 +148,16 @@ def test_resizing_by_a_symbolic_ratio() -> None:
         check(resize, compiled, torch.randn(1, 2, *old), torch.randn(1, 2, *new))
 
 
+def test_deeply_nested_sizes_are_left_to_pytorch() -> None:
+    def pad(x: Any) -> Any:
+        for window in 4, 5, 7:
+            x = functional.pad(x, (0, (window - x.shape[0] % window) % window)) + 1
+        return x
+
+    with pytest.warns(UserWarning, match="PyTorch runs aten.constant_pad_nd"):
+        check(pad, torch.compile(pad, backend="eyrie", dynamic=True), torch.randn(9))
+
+
 def test_training_is_left_to_pytorch() -> None:
     model = nn.Linear(2, 1)
     with torch.enable_grad(), pytest.warns(UserWarning, match="no_grad"):

@@ -10,6 +10,8 @@ import torch
 from onnx import TensorProto, helper
 
 OPSET = 23
+# Each quotient or remainder within a size multiplies the length of eyrie's own expression for it.
+MOST_NESTING = 2
 TYPES = {
     torch.bool: TensorProto.BOOL,
     torch.uint8: TensorProto.UINT8,
@@ -57,6 +59,12 @@ def size_of(size: Any) -> Size:
 
 def shape_of(tensor: Any) -> tuple[Size, ...]:
     return tuple(map(size_of, tensor.shape))
+
+
+def nesting(size: Size) -> int:
+    """How deeply it nests anything but sums and products."""
+    own = not (size.is_Atom or size.is_Add or size.is_Mul or size.is_Pow)
+    return own + max(map(nesting, size.args), default=0)
 
 
 def widened(dtype: Any) -> Any:
@@ -162,6 +170,7 @@ class Builder:
         """A vector of one element. eyrie does this arithmetic on symbols, and runs no kernel."""
         if isinstance(size, int) or size.is_Integer:
             return self.ints([int(size)])
+        require(nesting(size) <= MOST_NESTING)
         if size.is_Symbol and size not in self.sizes:
             self.sizes[size] = self.pass_in(size)
         if size not in self.sizes:
