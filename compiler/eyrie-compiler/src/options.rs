@@ -169,7 +169,11 @@ impl Options {
     #[doc(hidden)]
     pub fn usable_targets(&self) -> BTreeSet<Target> {
         let host = if self.fallback_reason().is_some() { Target::Portable } else { Target::Host };
-        let given = self.targets.iter().map(|&it| if it == Target::Host { host } else { it });
+        let given = self.targets.iter().map(|&it| match it {
+            Target::Host => host,
+            Target::CudaSm80 if self.targets.contains(&Target::Cuda) => Target::Cuda,
+            _ => it,
+        });
         given.chain(self.targets.is_empty().then_some(host)).collect()
     }
 }

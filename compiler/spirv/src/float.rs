@@ -66,10 +66,13 @@ impl Fma {
     }
 
     /// One step of Newton's method on the exact remainder. The device multiplies by a reciprocal,
-    /// so a divisor is scaled first if that would underflow.
+    /// so both are scaled first if that would underflow, or if the remainder would.
     fn quotient<'a>(self, a: Scalar<'a>, b: Scalar<'a>) -> Scalar<'a> {
         let large = 2f64.powi(if a.is_wide() { 1000 } else { 100 });
         let scale = a.number(1.0).unless(b.abs().gt(large), 2f64.powi(-32));
+        let [small, modest] =
+            if a.is_wide() { [-900, 900] } else { [-70, 60] }.map(|n| 2f64.powi(n));
+        let scale = scale.unless(a.abs().lt(small) & b.abs().lt(modest), 2f64.powi(64));
         let (a, b) = (a * scale, b * scale);
         let quotient = a / b;
         let remainder = self.of(-quotient, b, a);

@@ -66,6 +66,7 @@ impl<'a> Lowering<'a> {
                 Inst::Gpu(GpuInst::Barrier(fence)) => {
                     let mut memory = Barrier::WORK_GROUP;
                     memory.set(Barrier::STORAGE, fence == Fence::All);
+                    self.shader.shares_storage.update(|shares| shares || fence == Fence::All);
                     self.shader.push(naga::Statement::ControlBarrier(memory));
                 }
                 _ => {

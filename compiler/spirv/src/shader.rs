@@ -22,6 +22,8 @@ pub struct Shader {
     function: RefCell<naga::Function>,
     /// Whether it would be wrong on a device that rounds a product before adding it.
     pub depends_on_fma: Cell<bool>,
+    /// Whether invocations read what others have stored to the device's memory.
+    pub shares_storage: Cell<bool>,
 }
 
 /// A scalar that can be assigned, which is how a value leaves a loop or a branch.
@@ -36,6 +38,13 @@ impl Shader {
     pub fn finish(self, invocations: u32) -> naga::Module {
         self.push(Statement::Return { value: None });
         let mut module = self.module.into_inner();
+        for (_, global) in module.global_variables.iter_mut() {
+            // A barrier shows others only what was stored to coherent memory.
+            let is_written = matches!(global.space, AddressSpace::Storage { access }
+                if access.contains(naga::StorageAccess::STORE));
+            let is_coherent = is_written && self.shares_storage.get();
+            global.memory_decorations.set(naga::MemoryDecorations::COHERENT, is_coherent);
+        }
         module.entry_points.push(naga::EntryPoint {
             name: ENTRY_POINT.to_owned(),
             stage: naga::ShaderStage::Compute,

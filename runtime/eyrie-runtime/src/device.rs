@@ -41,17 +41,11 @@ impl Device {
         Ok(self.open(None)?.description())
     }
 
-    /// The device that was `asked` for, or else the default for `module`.
-    pub(crate) fn choose(asked: Option<Self>, module: &Module) -> Self {
-        asked.unwrap_or_else(|| {
-            let serving = module.targets().iter().map(|target| Self::serving(&target.format));
-            let devices: Vec<_> = serving.collect();
-            let usable = || devices.iter().find(|it| devices.len() == 1 || it.probe().is_ok());
-            match devices.contains(&Self::LocalTask) {
-                true => Self::LocalTask,
-                false => *usable().unwrap_or(&devices[0]),
-            }
-        })
+    /// The devices that `module` has code for, in the order in which they are tried unasked.
+    pub(crate) fn defaults(module: &Module) -> Vec<Self> {
+        let has =
+            |device: &Self| module.targets().iter().any(|it| Self::serving(&it.format) == *device);
+        Self::ALL.iter().copied().filter(has).collect()
     }
 
     /// The device for executables of a `format`.

@@ -29,8 +29,8 @@ pub struct SessionBuilder {
 }
 
 impl SessionBuilder {
-    /// Sets the device. The default is [`Device::LocalTask`], unless the module has code only for
-    /// GPUs: then it is the first of those that can be used.
+    /// Sets the device. The default is [`Device::LocalTask`], unless the module has no code that this
+    /// CPU can run: then it is the first GPU that can run it.
     pub fn device(mut self, device: Device) -> Self {
         self.device = Some(device);
         self

@@ -37,8 +37,8 @@ fn no_loop_ends_early_unnoticed() {
     for [outer, inner] in [[0, 5], [5, -1], [1, 70_000], [1, 60_000], [300, 300], [200, 200]] {
         let expected = (0..outer).flat_map(|_| 0..inner).fold(0, step);
         match nest(outer, inner) {
-            Err(Error::Kernel { entry, reason }) if is_software && outer * inner > 65_535 => {
-                assert!(entry == "test" && reason.contains("65535 trips"), "{entry}: {reason}");
+            Err(Error::Unsupported(reason)) if is_software && outer * inner > 65_535 => {
+                assert!(reason.contains("`test`") && reason.contains("65535 trips"), "{reason}");
             }
             outcome => assert_eq!(outcome, Ok(expected), "{outer} by {inner}"),
         }

@@ -197,3 +197,15 @@ fn random_arguments_keep_their_bounds() {
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
+
+#[test]
+#[ignore = "needs Vulkan"]
+fn quotients_of_the_least_normal_numbers_are_rounded_correctly() {
+    for (ty, least) in [(F32, f32::MIN_POSITIVE.into()), (F64, f64::MIN_POSITIVE)] {
+        let argument = |index: u64| {
+            Literal::from_f64(ty, least * (1.0 + random(index) as f64 / 2f64.powi(61)))
+        };
+        let rows = Vec::from_iter((0..2000).map(|n| vec![argument(2 * n), argument(2 * n + 1)]));
+        assert_eq!(fault(Div, &rows, ty, &[]), None);
+    }
+}

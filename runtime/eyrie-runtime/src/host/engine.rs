@@ -14,7 +14,7 @@ use super::state::State;
 use crate::abi::Buffers;
 use crate::error::error;
 use crate::signature::quoted;
-use crate::{Error, Module, Result, SessionBuilder, Signature, Target, TensorView};
+use crate::{Error, ErrorKind, Module, Result, SessionBuilder, Signature, Target, TensorView};
 
 /// On these, native kernels load an element from any address.
 const LOADS_UNALIGNED: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
@@ -49,12 +49,7 @@ pub(super) struct Resources {
 
 impl Engine {
     pub fn new(module: &Module, options: &SessionBuilder) -> Result<Self> {
-        let kind = crate::Device::choose(options.device, module);
-        let device = kind.open(options.threads)?;
-        let (target, executable) = match &options.kernels {
-            Some(kernels) => kernels.clone(),
-            None => load_first_usable(&*device, module.targets(), options)?,
-        };
+        let (kind, device, target, executable) = open_first_usable(module, options)?;
         let Target { bytecode, format, .. } = &module.targets()[target];
         let constants = Buffer::from_bytes(module.0.constants.clone());
         let resources = Resources {
@@ -153,6 +148,32 @@ impl Resources {
         };
         buffer.map_err(Error::from_hal)
     }
+}
+
+/// The device that was asked for, or else the first that can run the module; and its target's code.
+fn open_first_usable(
+    module: &Module,
+    options: &SessionBuilder,
+) -> Result<(crate::Device, Box<dyn Device>, usize, Executable)> {
+    let open = |kind: crate::Device| {
+        let device = kind.open(options.threads)?;
+        let (target, executable) = match &options.kernels {
+            Some(kernels) => (0, kernels.clone()),
+            None => load_first_usable(&*device, module.targets(), options)?,
+        };
+        Result::Ok((kind, device, target, executable))
+    };
+    let mut refusals = Vec::new();
+    for kind in options.device.map_or_else(|| crate::Device::defaults(module), |asked| vec![asked])
+    {
+        match open(kind) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => {
+                refusals.push(error.to_string())
+            }
+            outcome => return outcome,
+        }
+    }
+    Err(error!(Unsupported, "{}", refusals.join("; ")))
 }
 
 fn load_first_usable(

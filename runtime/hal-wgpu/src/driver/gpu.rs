@@ -1,5 +1,6 @@
 //! A connection to an adapter, with wgpu's errors as values.
 
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::task::{Context, Poll, Waker};
@@ -26,6 +27,8 @@ pub struct Gpu {
     pub memory_bytes: u64,
     /// Whether its `fma` rounds once. It is found out when a kernel first depends on that.
     pub fuses: OnceLock<Result<bool>>,
+    /// The bytes that have been uploaded since they were last waited for.
+    pub staged: AtomicUsize,
     pub transfer: OnceLock<Result<Pipeline>>,
     /// Those that no call is using.
     pub lanes: Mutex<Vec<Lane>>,
@@ -76,7 +79,7 @@ impl Gpu {
         device.on_uncaptured_error(Arc::new(move |error| {
             on_error.get_or_init(|| error.to_string());
         }));
-        let (fuses, transfer, lanes, downloads, backlog) = Default::default();
+        let (fuses, staged, transfer, lanes, downloads, backlog) = Default::default();
         let memory_bytes = properties.memory_bytes;
         Ok(Self {
             device,
@@ -86,6 +89,7 @@ impl Gpu {
             features,
             memory_bytes,
             fuses,
+            staged,
             transfer,
             lanes,
             downloads,

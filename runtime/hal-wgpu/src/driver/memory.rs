@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use eyrie_hal::{Arguments, Buffer, DeviceHeap, DeviceMemory, Error, Pinned, Result, Runs};
 use eyrie_types::{AlignedBytes, Bytes};
@@ -96,7 +97,8 @@ impl Memory {
                 queue.write_buffer(buffer, start as u64, bytes)
             })?;
             // Otherwise the whole of a model's weights would be staged at once.
-            if bytes.len() == PIECE_BYTES {
+            if self.gpu.staged.fetch_add(bytes.len(), Relaxed) + bytes.len() >= PIECE_BYTES {
+                self.gpu.staged.store(0, Relaxed);
                 self.gpu.submit(|_| {}).and_then(|()| self.gpu.wait())?;
             }
         }

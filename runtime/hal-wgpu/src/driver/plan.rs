@@ -59,15 +59,12 @@ pub fn start(
     };
     let Some(entry) = run::start(gpu, &plan.jobs, arguments, &report)? else { return Ok(()) };
     let culprit = plan.launches().find(|launch| launch.entry == entry);
-    Err(Error::Kernel {
-        entry: culprit.map_or_else(String::new, |launch| {
-            launch.executable(commands).entries()[entry as usize].clone()
-        }),
-        reason: format!(
-            "{} ended a loop early: it allows an invocation only 65535 trips in all",
-            gpu.info.name
-        ),
-    })
+    let kernel =
+        culprit.map_or("", |launch| &launch.executable(commands).entries()[entry as usize]);
+    Err(Error::Unsupported(format!(
+        "{} ended a loop of kernel `{kernel}` early: it allows an invocation only 65535 trips in all",
+        gpu.info.name
+    )))
 }
 
 impl<'a> Plan<'a> {
