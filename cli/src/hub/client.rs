@@ -107,6 +107,11 @@ impl<'a> Client<'a> {
         }
         let response = self.send(request)?;
         let start = if response.status() == 206 { had } else { 0 };
+        let range = response.headers().get("content-range").and_then(|it| it.to_str().ok());
+        if start > 0 && !range.is_some_and(|it| it.starts_with(&format!("bytes {start}-"))) {
+            file.set_len(0)?;
+            return Err(io::Error::other("the hub sent another part than the one asked for"));
+        }
         file.set_len(start)?;
 
         let template = "{bar:30} {decimal_bytes} of {decimal_total_bytes}, {eta} left  {wide_msg}";

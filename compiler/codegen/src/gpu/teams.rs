@@ -113,6 +113,8 @@ impl<'a> Team<'a> {
             (estimate(&Size::product(&head.reduced)), group.size / items.next_power_of_two());
         let is_along = matches!(nest.strategy, Strategy::Along);
         let size = match &head.reduction {
+            // A small window is not worth sharing, and is summed in order, as on a CPU.
+            _ if head.reduced.len() > 1 && length <= 2 * UNROLL => 1,
             Some(_) if is_along => spare.max(LINE).min(length.div_ceil(LANES).next_power_of_two()),
             Some(reduction) if reduction.reorder => spare.min(length / FEWEST_STEPS),
             _ => 1,
