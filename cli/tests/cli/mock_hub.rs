@@ -113,7 +113,9 @@ fn answer(state: &State, path: &str, start: usize, token: Option<&str>) -> (Stri
     if let Some(tag) = path.strip_prefix("/cdn/") {
         let mut bytes = state.files.values().find(|bytes| sha256(bytes) == tag).unwrap().clone();
         bytes[0] ^= u8::from(state.corrupts);
-        return (if start > 0 { "206 Partial" } else { "200 OK" }.into(), bytes.split_off(start));
+        let length = bytes.len();
+        let part = format!("206 Partial\r\ncontent-range: bytes {start}-{}/{length}", length - 1);
+        return (if start > 0 { part } else { "200 OK".into() }, bytes.split_off(start));
     }
     if let Some(rest) = path.strip_prefix("/old/name/") {
         return (format!("307 Moved\r\nlocation: /org/net/{rest}"), Vec::new());

@@ -155,13 +155,13 @@ fn open_first_usable(
     module: &Module,
     options: &SessionBuilder,
 ) -> Result<(crate::Device, Box<dyn Device>, usize, Executable)> {
-    let open = |kind: crate::Device| {
+    let open = |kind: crate::Device| -> Result<_> {
         let device = kind.open(options.threads)?;
         let (target, executable) = match &options.kernels {
-            Some(kernels) => (0, kernels.clone()),
+            Some(kernels) => kernels.clone(),
             None => load_first_usable(&*device, module.targets(), options)?,
         };
-        Result::Ok((kind, device, target, executable))
+        Ok((kind, device, target, executable))
     };
     let mut refusals = Vec::new();
     for kind in options.device.map_or_else(|| crate::Device::defaults(module), |asked| vec![asked])

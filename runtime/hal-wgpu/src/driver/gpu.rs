@@ -1,6 +1,5 @@
 //! A connection to an adapter, with wgpu's errors as values.
 
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::task::{Context, Poll, Waker};
