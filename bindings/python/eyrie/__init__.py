@@ -11,26 +11,37 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._compile import compile
-from ._errors import CompileError, Error, InputError, InternalError, LoadError, Stopped
+from ._errors import CompileError, Error, InputError, InternalError, LoadError, StoppedError
 from ._module import Function, Module, TensorSpec, load
 from ._native import Tensor
-from ._onnxruntime import InferenceSession, SessionOptions
+from ._onnxruntime import (
+    ExecutionMode,
+    GraphOptimizationLevel,
+    InferenceSession,
+    RunOptions,
+    SessionOptions,
+    get_available_providers,
+)
 
 __version__ = _native.VERSION
 __all__ = [
     "CompileError",
     "Error",
+    "ExecutionMode",
     "Function",
+    "GraphOptimizationLevel",
     "InferenceSession",
     "InputError",
     "InternalError",
     "LoadError",
     "Module",
+    "RunOptions",
     "SessionOptions",
-    "Stopped",
+    "StoppedError",
     "Tensor",
     "TensorSpec",
     "compile",
+    "get_available_providers",
     "load",
 ]
 

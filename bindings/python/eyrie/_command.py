@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from . import _native
-from ._errors import InternalError, Stopped
+from ._errors import InternalError, StoppedError
 
 PACKAGE = Path(__file__).parent
 
@@ -56,7 +56,7 @@ def report(words: list[str], piped: bytes) -> dict[str, Any]:
         command, input=piped, stdout=subprocess.PIPE, env=os.environ | own_llvm()
     )
     if child.returncode == -signal.SIGKILL:
-        raise Stopped("the compiler was killed, perhaps because memory ran out")
+        raise StoppedError("the compiler was killed, perhaps because memory ran out")
     try:
         return dict(json.loads(child.stdout))
     except ValueError:

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from . import _command, _native
-from ._errors import CompileError, InternalError, Stopped
-from ._module import Module, Options
+from ._errors import CompileError, InternalError, LoadError, StoppedError
+from ._module import Module, Options, module_of
+
+ERRORS = {"io": LoadError, "stopped": StoppedError, "bug": InternalError}
 
 
 def compile(
@@ -52,16 +54,13 @@ def compile_with(model: object, flags: list[str], options: Options) -> tuple[Mod
         name, piped = ("-", source) if isinstance(source, bytes) else (source, b"")
         words = ["compile", "--json", "--quiet-errors", *flags]
         found = _command.report([*words, "--cache", "--", name], piped)
-        # Another process may also have cleared the cache meanwhile.
-        if found.get("error", {}).get("kind") == "io" or is_gone(found):
-            trouble = found.get("error", {}).get("message", "it was removed from the cache")
+        if trouble := cache_trouble(found):
             found = _command.report([*words, f"-o{folder}/module.eyr", "--", name], piped)
             if "error" not in found:
                 warnings.warn(f"the module is not cached: {trouble}", stacklevel=3)
         if "error" in found:
-            kind = {"stopped": Stopped, "bug": InternalError}.get(found["error"]["kind"])
-            raise (kind or CompileError)(found["error"]["message"])
-        module = Module(_native.map(found["module"]), options)
+            raise ERRORS.get(found["error"]["kind"], CompileError)(found["error"]["message"])
+        module = module_of(_native.map(found["module"]), options)
         return module, piped or _native.map(found["model"])
 
 
@@ -69,8 +68,12 @@ def is_gpu(device: str) -> bool:
     return device.startswith(("cuda", "vulkan"))
 
 
-def is_gone(found: dict[str, Any]) -> bool:
-    return "module" in found and not os.path.exists(found["module"])
+def cache_trouble(found: dict[str, Any]) -> str | None:
+    """What went wrong, if compiling without the cache would help."""
+    if error := found.get("error"):
+        is_cache = error["kind"] == "io" and error["message"].startswith("cannot keep")
+        return error["message"] if is_cache else None
+    return None if os.path.exists(found["module"]) else "it was removed from the cache"
 
 
 def serialize(model: Any, folder: Path) -> str | bytes:
@@ -87,7 +90,7 @@ def serialize(model: Any, folder: Path) -> str | bytes:
     if is_instance(model, "onnx", "ModelProto"):
         return bytes(model.SerializeToString())
     if is_instance(model, "jax.export", "Exported"):
-        return str(model.mlir_module()).encode()
+        return str(with_own_arguments(model).mlir_module()).encode()
     if is_instance(model, "torch.export", "ExportedProgram"):
         from ._torch.exported import write_program
 
@@ -96,6 +99,23 @@ def serialize(model: Any, folder: Path) -> str | bytes:
         "a model is a path, bytes, MLIR text, an onnx.ModelProto, or what torch.export or "
         f"jax.export gave, not {type(model).__name__}"
     )
+
+
+def with_own_arguments(exported: Any) -> Any:
+    """JAX drops the arguments that are unused, and adds one to choose among several platforms."""
+    import jax.export
+
+    if len(exported.module_kept_var_idx) == len(exported.in_avals) and len(exported.platforms) == 1:
+        return exported
+    specs = [jax.ShapeDtypeStruct(aval.shape, aval.dtype) for aval in exported.in_avals]
+    args, kwargs = exported.in_tree.unflatten(specs)
+    platform = "cpu" if "cpu" in exported.platforms else exported.platforms[0]
+    export = jax.export.export(
+        jax.jit(exported.call, keep_unused=True),
+        platforms=[platform],
+        disabled_checks=exported.disabled_safety_checks,
+    )
+    return export(*args, **kwargs)
 
 
 def is_mlir(text: str) -> bool:

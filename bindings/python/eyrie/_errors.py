@@ -10,15 +10,19 @@ class CompileError(Error):
 
 
 class LoadError(Error):
-    """The file is no module or is damaged, or the module needs something that is not here."""
+    """A file cannot be read or fetched, or is no sound module, or needs what is not here."""
 
 
 class InputError(Error, ValueError):
     """An input, a buffer, a parameter, a name or an option is wrong."""
 
 
-class Stopped(Error):
+class StoppedError(Error):
     """Sound work was stopped: memory ran out, or the device could not start or was lost."""
+
+
+# The name under which the extension imports it.
+Stopped = StoppedError
 
 
 class InternalError(Error):

@@ -54,13 +54,17 @@ def load(module: str | os.PathLike[str] | bytes, **options: Unpack[Options]) -> 
     if isinstance(module, bytes | bytearray | memoryview):
         import numpy as np
 
-        return Module(np.frombuffer(bytes(module), np.uint8), options)
+        return module_of(np.frombuffer(bytes(module), np.uint8), options)
     os.stat(module)
     file = _native.map(module)
     try:
-        return Module(file, options)
+        return module_of(file, options)
     except LoadError as error:
         raise LoadError(f"{os.fspath(module)}: {error}") from None
+
+
+def module_of(file: NDArray[Any], options: Options) -> Module:
+    return Module(_Session(file, options))
 
 
 class TensorSpec(NamedTuple):
@@ -80,9 +84,8 @@ class Module:
     weights and the options, and starts afresh.
     """
 
-    def __init__(self, file: NDArray[Any], options: Options) -> None:
-        self._file = file
-        self._session = _Session(_native.Module(file), options)
+    def __init__(self, session: _Session) -> None:
+        self._session = session
         described = self._session.module.functions()
         self._functions = {parts[0]: Function(self._session, *parts) for parts in described}
         only = next(iter(self._functions.values())) if len(described) == 1 else None
@@ -115,10 +118,13 @@ class Module:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a `.eyr` file. An older file of that name is replaced all at once."""
-        _native.save(self._file, Path(path))
+        _native.save(self._session.file, Path(path))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Module, (self._file, self._session.options)
+        return _unpickle_module_v1, (self._session,)
+
+    def __copy__(self) -> Module:
+        return module_of(self._session.file, self._session.options)
 
     def __repr__(self) -> str:
         return f"<eyrie.Module {'; '.join(f._text for f in self._functions.values())}>"
@@ -179,6 +185,9 @@ class Function:
                 raise InputError(f"input {spec.name!r} is missing: the function is {self._text}")
         return inputs + tuple(map(named.get, rest))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle_function_v1, (self._session, self.name)
+
     def __repr__(self) -> str:
         return f"<eyrie.Function {self._text}>"
 
@@ -186,12 +195,15 @@ class Function:
 class _Session:
     """What a module's functions share. It starts on first use."""
 
-    def __init__(self, module: _native.Module, options: Options) -> None:
+    def __init__(self, file: NDArray[Any], options: Options) -> None:
         for name in options.keys() - Options.__optional_keys__:
             raise TypeError(f"there is no option {name!r}")
-        self.module, self.options = module, options
+        self.file, self.module = file, _native.Module(file)
+        # The caller's mappings and the working directory may change before the first call.
+        self.options = options.copy()
+        self.options["parameters"] = _pinned(options.get("parameters"))
+        self.options["operators"] = operators = dict(options.get("operators") or {})
         # The native session refers to these weakly: the collector cannot see a cycle through it.
-        operators = options.get("operators") or {}
         self.operators = {name: _Operator(function) for name, function in operators.items()}
         self.started: _native.Session | None = None
         self.starting: dict[int, threading.Lock] = {}
@@ -210,6 +222,22 @@ class _Session:
                 )
             return self.started
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle_session_v1, (self.file, self.options)
+
+
+# Stored pickles name these three, so a new form needs a new function.
+def _unpickle_session_v1(file: NDArray[Any], options: Options) -> _Session:
+    return _Session(file, options)
+
+
+def _unpickle_module_v1(session: _Session) -> Module:
+    return Module(session)
+
+
+def _unpickle_function_v1(session: _Session, name: str) -> Function:
+    return Module(session).functions[name]
+
 
 class _Operator:
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -217,6 +245,15 @@ class _Operator:
 
     def __call__(self, *inputs: NDArray[Any]) -> Any:
         return self.function(*inputs)
+
+
+def _pinned(parameters: Any) -> Any:
+    """The same parameters, with absolute paths and mappings of their own."""
+    if isinstance(parameters, Mapping):
+        return {key: _pinned(value) for key, value in parameters.items()}
+    if isinstance(parameters, str | os.PathLike):
+        return str(Path(parameters).absolute())
+    return parameters
 
 
 def _scopes(parameters: object) -> Sequence[tuple[str, Any]]:

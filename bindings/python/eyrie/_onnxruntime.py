@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,35 @@ from ._errors import InputError
 from ._module import Options, TensorSpec
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+
+
+def get_available_providers() -> list[str]:
+    """Only the CPU's, since a session's `device` chooses any other hardware."""
+    return [CPU]
+
+
+class GraphOptimizationLevel(enum.IntEnum):
+    """Has no effect: eyrie always optimises."""
+
+    ORT_DISABLE_ALL = 0
+    ORT_ENABLE_BASIC = 1
+    ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_LAYOUT = 3
+    ORT_ENABLE_ALL = 99
+
+
+class ExecutionMode(enum.IntEnum):
+    """Has no effect."""
+
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
+class RunOptions:
+    """Any option may be set, and none has an effect."""
+
+    def add_run_config_entry(self, key: str, value: str) -> None:
+        """Has no effect."""
 
 
 class SessionOptions:

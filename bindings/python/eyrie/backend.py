@@ -9,7 +9,7 @@ from onnx import helper
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
 from ._compile import compile
-from ._errors import CompileError, InputError
+from ._errors import CompileError, InputError, LoadError
 from ._module import Module
 
 __all__ = ["is_compatible", "prepare", "run_model", "run_node", "supports_device"]
@@ -47,7 +47,7 @@ class _Backend(Backend):
         """Whether the model compiles."""
         try:
             cls.prepare(model, device)
-        except (CompileError, InputError):
+        except (CompileError, InputError, LoadError):
             return False
         return True
 

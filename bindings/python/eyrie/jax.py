@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.export
 import numpy as np
+from jax.extend.core.primitives import convert_element_type_p
 
 from ._compile import compile
 
@@ -44,7 +45,10 @@ def jit(
         statics = tuple((key, type(value), value) for key, value in fixed.items())
         key = tree, types, statics, jax.config.jax_enable_x64
         if key not in compiled:
-            compiled[key] = _Compiled(function, tree, fixed, leaves, options)
+            try:
+                compiled[key] = _Compiled(function, tree, fixed, leaves, options)
+            except _ClosesOverTracer:
+                return function(*args, **kwargs)
         return compiled[key](leaves)
 
     return call
@@ -63,6 +67,10 @@ def _static(
             numbers.add(n)
             names.add(parameter.name)
     return numbers, sorted(names)
+
+
+class _ClosesOverTracer(Exception):
+    """The function uses a value that an outer transformation is tracing."""
 
 
 class _Compiled:
@@ -87,7 +95,12 @@ class _Compiled:
             return list(map(_to_bits, results, self.output_keys))
 
         arrays = list(map(_to_bits, leaves, self.input_keys))
-        exported = jax.export.export(jax.jit(flat, keep_unused=True), platforms=["cpu"])(*arrays)
+        jitted = jax.jit(flat, keep_unused=True)
+        traced = jax.make_jaxpr(jitted)(*arrays)
+        if any(isinstance(value, jax.core.Tracer) for value in traced.consts):
+            raise _ClosesOverTracer
+        self.are_weak = [aval.weak_type for aval in traced.out_avals]
+        exported = jax.export.export(jitted, platforms=["cpu"])(*arrays)
         self.dtypes = [aval.dtype for aval in exported.in_avals]
         self.main = compile(exported, **options).main
 
@@ -96,7 +109,13 @@ class _Compiled:
         arrays = map(np.asarray, map(_to_bits, leaves, self.input_keys), self.dtypes)
         results = self.main(*arrays)
         results = jax.device_put(results if isinstance(results, tuple) else (results,))
+        results = [_weaken(x) if is_weak else x for x, is_weak in zip(results, self.are_weak)]
         return self.tree.unflatten(map(_from_bits, results, self.output_keys))
+
+
+def _weaken(array: Any) -> Any:
+    """Like a Python number, a weak array takes the type of what it is combined with."""
+    return convert_element_type_p.bind(array, new_dtype=array.dtype, weak_type=True, sharding=None)
 
 
 def _key_kind(value: Any) -> Any:

@@ -131,7 +131,7 @@ def test_nothing_is_copied(subtract: eyrie.Module) -> None:
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < x.nbytes // 8 and not out.any()
-    with pytest.raises(eyrie.Stopped, match="limit"):
+    with pytest.raises(eyrie.StoppedError, match="limit"):
         frugal(x, x)
 
 

@@ -57,7 +57,9 @@ def test_each_fault_has_its_class(tmp_path: Path) -> None:
             attempt()
 
 
-def test_parameters_come_from_memory_or_a_file(tmp_path: Path) -> None:
+def test_parameters_come_from_memory_or_a_file(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
     text = """func.func @main() -> tensor<2xf32> {
         %w = flow.tensor.constant #flow.parameter.named<"SCOPE"::"w"> : tensor<2xf32>
         return %w : tensor<2xf32>
@@ -72,6 +74,23 @@ def test_parameters_come_from_memory_or_a_file(tmp_path: Path) -> None:
         ]
     with pytest.raises(eyrie.InputError, match=r'"w": expected f32\[2\]'):
         eyrie.compile(text.replace("SCOPE", ""), parameters={"w": w[:1]})()
+
+    monkeypatch.chdir(tmp_path)
+    arrays, scoped = {"w": w}, text.replace("SCOPE", "s")
+    modules = [eyrie.compile(scoped, parameters={"s": source}) for source in (arrays, file.name)]
+    arrays["w"] = -w
+    monkeypatch.chdir(DIGITS)
+    assert [module().tolist() for module in modules] == [[1, 2]] * 2
+
+
+def test_a_model_that_cannot_be_fetched(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    runs, report = [], eyrie._command.report
+    monkeypatch.setattr(eyrie._command, "report", lambda *a: runs.append(a) or report(*a))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(eyrie.LoadError, match="HF_HUB_OFFLINE"):
+        eyrie.compile("hf:a/b/model.onnx")
+    assert len(runs) == 1
 
 
 def test_the_cache_is_used_but_not_needed(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -66,3 +66,28 @@ def test_an_export_with_symbolic_shapes() -> None:
     for rows in 1, 3:
         x = jnp.arange(2 * rows, dtype=jnp.bfloat16).reshape(rows, 2)
         assert module(x).tolist() == list(range(1, 2 * rows, 2))
+
+
+def test_results_are_weak_where_jax_has_them_so() -> None:
+    def scale(x: Any, y: Any) -> Any:
+        return x * 2, y * 2, 3
+
+    found, expected = (jit(scale)(1.0, jnp.ones(2)) for jit in (eyrie.jax.jit, jax.jit))
+    assert_same(found, expected)
+    assert list(map(jax.typeof, found)) == list(map(jax.typeof, expected))
+    assert (found[0] * jnp.ones(2, "float16")).dtype == jnp.float16
+
+
+def test_a_closure_over_a_tracer() -> None:
+    def total(w: Any) -> Any:
+        return eyrie.jax.jit(lambda x: (x * w).sum())(np.ones(3, np.float32))
+
+    assert jax.grad(total)(1.0) == 3 and jax.jit(total)(2.0) == 6
+    assert jax.vmap(total)(jnp.arange(2.0)).tolist() == [0, 3]
+
+
+@pytest.mark.parametrize("platforms", [["cpu"], ["cuda", "cpu"]], ids=str)
+def test_an_export_takes_just_its_own_arguments(platforms: list[str]) -> None:
+    x, y = np.float32([1, 2]), np.float32([3, 4])
+    exported = jax.export.export(jax.jit(lambda x, y: y * 2), platforms=platforms)(x, y=y)
+    assert eyrie.compile(exported)(x, y).tolist() == [6, 8]

@@ -76,3 +76,12 @@ def test_the_backend() -> None:
     assert_array_equal(eyrie.backend.run_node(node, [X, np.float32(2)]), [[1, 2, 2]])
     assert eyrie.backend.supports_device("CPU") and eyrie.backend.is_compatible(TWO)
     assert not eyrie.backend.is_compatible(model("g (string[1] x) => (string[1] x) {}"))
+
+
+@pytest.mark.parametrize("ort", [eyrie, onnxruntime], ids=lambda ort: ort.__name__)
+def test_the_same_code_runs_on_either_library(ort: Any) -> None:
+    options, providers = ort.SessionOptions(), ort.get_available_providers()[-1:]
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.execution_mode = ort.ExecutionMode.ORT_SEQUENTIAL
+    session = ort.InferenceSession(TWO.SerializeToString(), options, providers)
+    assert_array_equal(session.run(["neg"], {"x": X}, ort.RunOptions()), [-X])

@@ -1,5 +1,6 @@
 """Threads, signals, forks and pickles."""
 
+import copy
 import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -79,6 +80,14 @@ def test_a_pickled_module_starts_afresh(protocol: int) -> None:
     counter = eyrie.compile(COUNTER)
     counter.functions["add"](5)
     assert pickle.loads(pickle.dumps(counter, protocol)).functions["add"](1) == 1
+    assert copy.copy(counter).functions["add"](1) == 1
+
+
+def test_functions_that_are_pickled_together_share_their_globals() -> None:
+    counter = eyrie.compile(COUNTER)
+    counter.functions["add"](5)
+    add, module = pickle.loads(pickle.dumps((counter.functions["add"], counter)))
+    assert add(2) == 2 and module.functions["get"]() == 2
 
 
 def test_multiprocessing_carries_modules_and_errors() -> None:

@@ -109,6 +109,71 @@ def test_weights_are_packed_once_for_each_layer(monkeypatch: pytest.MonkeyPatch)
     assert memory() is None
 
 
+def test_a_weight_whose_storage_moves_or_shrinks() -> None:
+    # So large that freeing it unmaps it, and any later read crashes.
+    model, x = nn.Embedding(10_000, 1024), torch.tensor([0, 9999])
+    compiled = torch.compile(model, backend="eyrie")
+    check(model, compiled, x)
+    storage = model.weight.untyped_storage()
+    storage.resize_(0)
+    with pytest.raises(eyrie.InputError, match="only 0 bytes"):
+        compiled(x)
+    storage.resize_(model.weight.nbytes)
+    model.weight.data.fill_(2)
+    check(model, compiled, x)
+    model.share_memory()
+    check(model, compiled, x)
+
+
+def test_every_change_to_a_buffer_counts(monkeypatch: pytest.MonkeyPatch) -> None:
+    class Cached(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.norm, self.out = nn.BatchNorm1d(64).eval(), nn.Linear(64, 2)
+            self.register_buffer("keys", torch.zeros(64, 16))
+
+        def forward(self, query: Any) -> Any:
+            return self.out(self.norm(query @ self.keys.T))
+
+    frozen, start = [], eyrie._native.Session
+    monkeypatch.setattr(eyrie._native, "Session", lambda *a: frozen.append(a[4]) or start(*a))
+    with torch.inference_mode():
+        model, query = Cached(), torch.randn(8, 16)
+        compiled = torch.compile(model, backend="eyrie")
+        check(model, compiled, query)
+        model.keys.index_copy_(0, torch.tensor([3]), torch.randn(1, 16))
+        check(model, compiled, query)
+        model.norm.running_mean[3] = 5
+        check(model, compiled, query)
+    # All but the keys are packed: at first, and again only for the change to the statistics.
+    assert [len(arrays) for [(_, arrays)] in frozen] == [6, 6]
+
+
+def test_with_nothing_frozen_every_change_counts() -> None:
+    model, x = nn.Linear(64, 64), torch.randn(8, 64)
+    compiled = torch.compile(model, backend="eyrie", options={"freeze": False})
+    check(model, compiled, x)
+    model.weight.data[3] = 1
+    check(model, compiled, x)
+
+
+@pytest.mark.parametrize("divide", [torch.floor_divide, torch.remainder, torch.fmod])
+def test_integer_division_by_zero_is_refused(divide: Any) -> None:
+    compiled, x = torch.compile(lambda x, y: divide(x, y), backend="eyrie"), torch.tensor([7, -7])
+    check(divide, compiled, x, torch.tensor([-2, 3]))
+    with pytest.raises(eyrie.InputError, match="division by zero"):
+        compiled(x, torch.tensor([2, 0]))
+    with pytest.warns(UserWarning, match="PyTorch runs"), pytest.raises(RuntimeError, match="Zero"):
+        torch.compile(lambda x: divide(x, 0), backend="eyrie")(x)
+
+
+def test_the_primitive_cast() -> None:
+    def cast(x: Any) -> Any:
+        return torch.ops.prims.convert_element_type(x, torch.int32) + 1
+
+    check(cast, torch.compile(cast, backend="eyrie"), torch.tensor([1.5, -2.5]))
+
+
 def test_pytorch_runs_what_eyrie_cannot() -> None:
     def mixed(x: Any) -> Any:
         y = x.t().exp()

@@ -88,9 +88,24 @@ def subtract(b: Builder, x: Any, y: Any, alpha: Any) -> Value:
     return apply("Sub", b, x, y if alpha == 1 else apply("Mul", b, y, alpha))
 
 
+def divisor(b: Builder, y: Any) -> Any:
+    """An integer that stops the call if it is zero, as in PyTorch. ONNX would give a number."""
+    require(y != 0 or b.result.dtype.is_floating_point)
+    if b.result.dtype.is_floating_point or isinstance(y, int) or getattr(y, "is_positive", False):
+        return y
+    y, source = b.cast(y, b.result.dtype), b.source
+    is_zero = b.cast(compare("Equal", b, y, 0), torch.int64)
+    # Only a bad index can stop an ONNX model, and the message names its node.
+    b.source = f"{source}: division by zero"
+    one = b.op("Gather", b.constant([1], y.dtype), is_zero)
+    b.source = source
+    return b.op("Mul", y, one)
+
+
 @lowers("div.Tensor_mode", "div.Scalar_mode")
 def divide(b: Builder, x: Any, y: Any, rounding: str | None) -> Value:
     require(rounding is None or not b.result.dtype.is_floating_point)
+    y = divisor(b, y)
     if rounding == "floor":
         quotient, rest = apply("Div", b, x, y), b.op("Mod", *operands(b, x, y), fmod=1)
         # The two remainders differ just where the quotient was rounded up.
@@ -101,12 +116,12 @@ def divide(b: Builder, x: Any, y: Any, rounding: str | None) -> Value:
 @lowers("remainder.Tensor", "remainder.Scalar")
 def remainder(b: Builder, x: Any, y: Any) -> Value:
     require(not b.result.dtype.is_floating_point)
-    return apply("Mod", b, x, y)
+    return apply("Mod", b, x, divisor(b, y))
 
 
 @lowers("fmod.Tensor", "fmod.Scalar")
 def truncated_remainder(b: Builder, x: Any, y: Any) -> Value:
-    return b.op("Mod", *operands(b, x, y), fmod=1)
+    return b.op("Mod", *operands(b, x, divisor(b, y)), fmod=1)
 
 
 @lowers("pow.Tensor_Tensor", "pow.Tensor_Scalar", "pow.Scalar")

@@ -16,7 +16,7 @@ def axis_of(x: Value, dim: int) -> int:
     return dim % x.rank
 
 
-@lowers("alias", "detach", "clone", "lift_fresh_copy", "_to_copy")
+@lowers("alias", "detach", "clone", "lift_fresh_copy", "_to_copy", "prims::convert_element_type")
 def same(b: Builder, x: Value, *options: Any) -> Value:
     # PyTorch wraps a float that is out of a narrow integer's range, where eyrie would saturate.
     is_narrowed = x.dtype.is_floating_point and b.result.dtype in (

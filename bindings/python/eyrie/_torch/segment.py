@@ -9,7 +9,8 @@ from torch.fx import Node
 
 from .. import _native
 from .._compile import compile
-from .._module import Module
+from .._errors import InputError
+from .._module import module_of
 from .builder import Builder
 from .layout import inverse
 from .lowering import described, lower
@@ -55,9 +56,9 @@ class Segment:
         weights = tensors[self.count :]
         key = tuple(map(id, weights))
         session = self.sessions.get(key)
-        if session is None or session.stamp != session.stamp_of(weights):
+        if session is None or not session.is_current(weights):
             session = self.sessions[key] = Session(self, weights, key)
-        inputs = [x.detach().contiguous() for x in tensors[: self.count]]
+        inputs = [backed(x).contiguous() for x in tensors[: self.count]]
         inputs += [np.empty((max(n * sign, 0), 0), np.uint8) for n, sign in zip(sizes, self.signs)]
         results = session.module(*inputs)
         results = map(to_torch, results if isinstance(results, tuple) else [results])
@@ -68,18 +69,40 @@ class Session:
     """A segment with one set of weights, which it packs once. Equal layers share a graph."""
 
     def __init__(self, segment: Segment, weights: list[Any], key: tuple[int, ...]) -> None:
-        self.arrays = [_native.view(weight.detach()) for weight in weights]
-        self.stamp = self.stamp_of(weights)
-        parameters = dict(zip(segment.keys, self.arrays))
-        file, options = segment.module._file, segment.module._session.options
-        self.module = Module(file, {**options, "parameters": parameters})
+        self.places = places(weights)
+        arrays: list[Any] = [_native.view(backed(weight)) for weight in weights]
+        self.sampled = [a for a, x in zip(arrays, weights) if isinstance(x, torch.nn.Parameter)]
+        self.whole = [a for a, x in zip(arrays, weights) if not isinstance(x, torch.nn.Parameter)]
+        self.seen = self.contents()
+        own, parameters = segment.module._session, dict(zip(segment.keys, arrays))
+        self.module = module_of(own.file, {**own.options, "parameters": parameters})
         sessions = segment.sessions
         self.watchers = [weakref.ref(x, lambda _: sessions.pop(key, None)) for x in weights]
 
-    def stamp_of(self, weights: list[Any]) -> Any:
-        """Differs once a weight has changed. PyTorch keeps no count of changes through `.data`."""
-        counts = [(x.data_ptr(), x.is_inference() or x._version) for x in weights]
-        return counts, _native.sample(self.arrays)
+    def is_current(self, weights: list[Any]) -> bool:
+        # The places come first: a storage that moves frees the memory under the arrays.
+        return self.places == places(weights) and self.seen == self.contents()
+
+    def contents(self) -> list[bytes]:
+        """PyTorch keeps no count of changes through `.data`, or under `inference_mode`."""
+        return [_native.sample(self.sampled), *(array.tobytes() for array in self.whole)]
+
+
+def places(weights: list[Any]) -> list[tuple[int, ...]]:
+    """Where each weight is, how large its storage is, and how often it has changed."""
+    return [
+        (x.data_ptr(), x.untyped_storage().nbytes(), x.is_inference() or x._version)
+        for x in weights
+    ]
+
+
+def backed(x: Any) -> Any:
+    """The tensor, detached. It keeps its shape when its storage shrinks, so that is checked."""
+    last = x.storage_offset() + sum((size - 1) * step for size, step in zip(x.shape, x.stride()))
+    held = x.untyped_storage().nbytes()
+    if x.numel() and held < (last + 1) * x.element_size():
+        raise InputError(f"the storage of a tensor of shape {list(x.shape)} has only {held} bytes")
+    return x.detach()
 
 
 def reachable(outputs: list[Node], inside: set[Node]) -> list[Node]:

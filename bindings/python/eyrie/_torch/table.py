@@ -13,12 +13,17 @@ LOWERINGS: dict[Any, Callable[..., Any]] = {}
 
 
 def lowers(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Names are ATen's, as `add.Tensor`, or as `relu` for the default overload."""
+    """Names are ATen's, as `add.Tensor`, or as `relu` for the default overload.
+
+    Another library's have its prefix, as `prims::`.
+    """
 
     def register(lowering: Callable[..., Any]) -> Callable[..., Any]:
         for name in names:
-            packet, _, overload = name.partition(".")
-            LOWERINGS[getattr(getattr(torch.ops.aten, packet), overload or "default")] = lowering
+            prefix, _, own = name.rpartition("::")
+            packet, _, overload = own.partition(".")
+            library = getattr(torch.ops, prefix or "aten")
+            LOWERINGS[getattr(getattr(library, packet), overload or "default")] = lowering
         return lowering
 
     return register
