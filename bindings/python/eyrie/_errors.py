@@ -21,9 +21,5 @@ class StoppedError(Error):
     """Sound work was stopped: memory ran out, or the device could not start or was lost."""
 
 
-# The name under which the extension imports it.
-Stopped = StoppedError
-
-
 class InternalError(Error):
     """A bug in eyrie."""

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 pyo3::import_exception!(eyrie._errors, InputError);
 pyo3::import_exception!(eyrie._errors, InternalError);
 pyo3::import_exception!(eyrie._errors, LoadError);
-pyo3::import_exception!(eyrie._errors, Stopped);
+pyo3::import_exception!(eyrie._errors, StoppedError);
 
 /// What a custom operator raised passes through as it is.
 pub fn raise(error: impl Into<Error>) -> PyErr {
@@ -22,7 +22,7 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
             LoadError::new_err(message)
         }
         ErrorKind::InvalidArgument => InputError::new_err(message),
-        kind if kind.is_stop() => Stopped::new_err(message),
+        kind if kind.is_stop() => StoppedError::new_err(message),
         _ => InternalError::new_err(format!("a bug in eyrie, at run time: {message}")),
     }
 }
