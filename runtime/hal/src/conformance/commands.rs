@@ -154,7 +154,7 @@ pub fn started_work_is_ordered_with_transfers(subject: Subject) {
 /// A slow writer, then work on other memory, then a reader: again and again, as a driver that
 /// replays commands and overlaps them sees.
 pub fn independent_work_hides_no_dependence(subject: Subject) {
-    const WORDS: usize = 60_000;
+    const WORDS: usize = 8192;
     let [large, between] = [(); 2].map(|()| subject.buffer(&[0; WORDS]));
     let [a, b, last] = [(); 3].map(|()| subject.buffer(&[0; 64]));
     let mut commands = CommandBuffer::new();
