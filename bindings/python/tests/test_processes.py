@@ -23,6 +23,8 @@ def test_ctrl_c_stops_an_endless_call() -> None:
         import os, signal, threading, eyrie, models
         spin = eyrie.compile(models.SPIN)
         spin(1)
+        # A shell's background job starts with the signal ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         for _ in range(2):
             try:
                 threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
