@@ -92,11 +92,9 @@ impl Device for CpuDevice {
         self.executor.execute(commands, arguments)
     }
 
-    fn submit(&self, Submission { waits, operation, signals }: Submission) {
+    fn submit(&self, submission: Submission) {
         let executor = self.executor.clone();
-        self.queue.push(&waits, signals, move |completion| {
-            completion
-                .finish(operation.perform(|commands, given| executor.execute(commands, given)));
-        });
+        submission
+            .enqueue(&self.queue, move |commands, arguments| executor.execute(commands, arguments));
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::{Allocator, Buffer, CommandBuffer, Executable, Result, Timepoint};
+use crate::{Allocator, Buffer, CommandBuffer, DeferredQueue, Executable, Result, Timepoint};
 
 /// Asked now and then, on the thread that executes the commands, whether work may go on. An error
 /// stops the work, and is its result: usually `Cancelled` or `DeadlineExceeded`.
@@ -67,11 +67,7 @@ pub enum Operation {
 }
 
 impl Operation {
-    /// Does it, with a driver's way to `execute` commands.
-    pub fn perform(
-        self,
-        execute: impl FnOnce(&CommandBuffer, &Arguments) -> Result<()>,
-    ) -> Result<()> {
+    fn perform(self, execute: impl FnOnce(&CommandBuffer, &Arguments) -> Result<()>) -> Result<()> {
         match self {
             Self::Execute(commands, arguments) => execute(&commands, &arguments)?,
             Self::Allocate(buffer, allocator) => buffer.commit(&allocator)?,
@@ -90,4 +86,18 @@ pub struct Submission {
     pub operation: Operation,
     /// Reached when the operation ends, or failed with its error or that of a wait.
     pub signals: Vec<Timepoint>,
+}
+
+impl Submission {
+    /// Puts it in a driver's `queue`, with that driver's way to `execute` commands.
+    pub fn enqueue(
+        self,
+        queue: &DeferredQueue,
+        execute: impl Fn(&CommandBuffer, &Arguments) -> Result<()> + Send + 'static,
+    ) {
+        let Self { waits, operation, signals } = self;
+        queue.push(&waits, signals, move |completion| {
+            completion.finish(operation.perform(&execute))
+        });
+    }
 }

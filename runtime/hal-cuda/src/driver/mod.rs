@@ -85,12 +85,10 @@ impl Device for CudaDevice {
         locked::download(&self.executor.stream, &self.locked, results)
     }
 
-    fn submit(&self, Submission { waits, operation, signals }: Submission) {
+    fn submit(&self, submission: Submission) {
         let executor = self.executor.clone();
-        self.queue.push(&waits, signals, move |completion| {
-            completion.finish(
-                operation.perform(|commands, arguments| execute(&executor, commands, arguments)),
-            );
+        submission.enqueue(&self.queue, move |commands, arguments| {
+            execute(&executor, commands, arguments)
         });
     }
 }

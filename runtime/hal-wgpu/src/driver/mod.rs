@@ -110,13 +110,10 @@ impl Device for VulkanDevice {
         memory::read_all(&self.gpu, results)
     }
 
-    fn submit(&self, Submission { waits, operation, signals }: Submission) {
+    fn submit(&self, submission: Submission) {
         let (gpu, allocator) = (self.gpu.clone(), self.allocator.clone());
-        self.queue.push(&waits, signals, move |completion| {
-            completion.finish(
-                operation
-                    .perform(|commands, arguments| execute(&gpu, &allocator, commands, arguments)),
-            );
+        submission.enqueue(&self.queue, move |commands, arguments| {
+            execute(&gpu, &allocator, commands, arguments)
         });
     }
 }

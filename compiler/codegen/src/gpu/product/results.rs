@@ -30,37 +30,36 @@ impl Block<'_> {
         }
         // Past an edge the epilogue runs on the last row or vector again, and nothing is stored.
         let last_row = (&self.tile.rows.count - 1).at_most(&self.row + (core.sides()[0] - 1));
+        let exists = |Place { row, column, .. }: &Place| {
+            [&last_row - &self.row - row, end - 1 - &self.column - column]
+        };
         let run = |e: &mut Emitter, Place { row, column, sum }: &Place| {
             let (row, column, lanes) =
                 (&self.row + row, &self.column + column, e.b.ty(*sum).lanes());
-            let exists = [&last_row - &row, end - 1 - &column];
             let number = column.floor_div(lanes).at_most(self.columns().ceil_div(lanes) - 1);
             let active = lanes_within(&number, self.columns(), lanes);
             let mut position = self.start(e, &row.at_most(&last_row)).position;
             position[axis] = vector(e, &number, self.columns(), lanes);
             let point = Point { position, lanes, active };
-            (exists, e.evaluate(&self.nest.epilogue, &point, &[*sum]), point)
+            (e.evaluate(&self.nest.epilogue, &point, &[*sum]), point)
         };
-        for places in places.chunks(PLACES_AT_ONCE) {
-            if self.nest.epilogue.can_fail() {
-                // A sum from beyond an edge must not be the cause of an error.
-                for place in places {
-                    let exists = [
-                        &last_row - &self.row - &place.row,
-                        end - 1 - &self.column - &place.column,
-                    ];
-                    e.when(&exists, |e| {
-                        let (_, results, point) = run(e, place);
-                        store_results(e, self.nest, &point, &results, point.active.is_none());
-                    });
-                }
-                continue;
-            }
-            for (exists, results, point) in Vec::from_iter(places.iter().map(|place| run(e, place)))
-            {
-                e.when(&exists, |e| {
-                    store_results(e, self.nest, &point, &results, point.active.is_none())
+        let store = |e: &mut Emitter, (results, point): (Vec<Value>, Point)| {
+            store_results(e, self.nest, &point, &results, point.active.is_none());
+        };
+        if self.nest.epilogue.can_fail() {
+            // A sum from beyond an edge must not be the cause of an error.
+            for place in &places {
+                e.when(&exists(place), |e| {
+                    let outcome = run(e, place);
+                    store(e, outcome);
                 });
+            }
+            return;
+        }
+        for places in places.chunks(PLACES_AT_ONCE) {
+            let outcomes = Vec::from_iter(places.iter().map(|place| run(e, place)));
+            for (place, outcome) in places.iter().zip(outcomes) {
+                e.when(&exists(place), |e| store(e, outcome));
             }
         }
     }
