@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
+use eyrie_compiler::internal::OptionsExt;
 use eyrie_compiler::{Options, Phase, Precision, Target, Weights};
 use eyrie_runtime::{Global, ParameterFile};
 

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use eyrie_compiler::{Model, Reference};
+use eyrie_runtime::internal::SignatureExt;
 use eyrie_runtime::{Function, Module, Session, SessionBuilder, Signature, TensorView, Value};
 
 use crate::cache;

@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
+use eyrie_runtime::internal::{ElementTypeExt, SignatureExt};
 use eyrie_runtime::{Function, OutputBuffer, Tensor, TensorView};
 use smallvec::SmallVec;
 

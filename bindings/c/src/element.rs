@@ -1,6 +1,7 @@
 //! The types of elements, by the numbers that modules store.
 
 use eyrie_runtime::ElementType;
+use eyrie_runtime::internal::ElementTypeExt;
 
 use crate::error::{EyrieError, Result};
 

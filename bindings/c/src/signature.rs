@@ -4,6 +4,7 @@ use std::any::Any;
 use std::ffi::c_char;
 use std::ptr::null;
 
+use eyrie_runtime::internal::ElementTypeExt;
 use eyrie_runtime::{Dim, Signature, TensorSpec};
 
 use crate::pointer::c_string;

@@ -1,6 +1,7 @@
 //! Element types as NumPy's dtypes. Those that NumPy lacks are the `ml_dtypes` package's.
 
 use eyrie_runtime::ElementType::{self, *};
+use eyrie_runtime::internal::ElementTypeExt;
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;

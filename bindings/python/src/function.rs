@@ -1,5 +1,6 @@
 //! The course of a call from Python.
 
+use eyrie_runtime::internal::SignatureExt;
 use eyrie_runtime::{ErrorKind, Tensor, TensorSpec, Value};
 use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;

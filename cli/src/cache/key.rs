@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use std::{env, io};
 
 use eyrie_compiler::Options;
+use eyrie_compiler::internal::ModelExt;
 
 use crate::failure::{Failure, Result};
 use crate::installation;

@@ -9,6 +9,7 @@ mod key;
 use std::io;
 use std::path::PathBuf;
 
+use eyrie_compiler::internal::OptionsExt;
 use eyrie_compiler::{Compiled, Options};
 use eyrie_runtime::Module;
 

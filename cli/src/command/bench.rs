@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use clap::Args;
+use eyrie_runtime::internal::TensorSpecExt;
 use eyrie_runtime::internal::with_room;
 use eyrie_runtime::{Session, Signature, Value};
 use serde_json::json;

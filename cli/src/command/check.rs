@@ -7,6 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clap::Args;
 use eyrie_compiler::Model;
+use eyrie_compiler::internal::ModelExt;
+use eyrie_runtime::internal::SessionBuilderExt;
 use eyrie_runtime::{Session, Value};
 use eyrie_vm::{Check, ErrorKind, Limits};
 

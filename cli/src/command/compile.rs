@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
+use eyrie_compiler::internal::ModelExt;
 use eyrie_compiler::{Model, Options, Phase};
 use eyrie_runtime::Module;
 use eyrie_runtime::internal::write_atomically;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use eyrie_compiler::Options;
+use eyrie_compiler::internal::ModelExt;
 use eyrie_runtime::{Dim, Global, Module, Signature, TensorSpec};
 use serde_json::{Value, json};
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use eyrie_compiler::tuning::Tunable;
+use eyrie_compiler::internal::tuning::Tunable;
 
 use crate::call::Call;
 use crate::command::compile::{emit, refuse_to_overwrite};

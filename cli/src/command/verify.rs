@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use eyrie_compiler::probe::{Trace, open_part};
+use eyrie_compiler::internal::probe::{Trace, open_part};
 use eyrie_runtime::Session;
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use eyrie_types::Tensor;
+use eyrie_types::{Tensor, TensorExt};
 
 use crate::values::text::TensorType;
 

@@ -1,7 +1,8 @@
 //! `iree-run-module`.
 
 use eyrie_runtime::Value;
-use eyrie_types::{ElementType, Literal, Tensor};
+use eyrie_runtime::internal::TensorSpecExt;
+use eyrie_types::{ElementType, Literal, Tensor, TensorExt};
 
 use super::arguments::Arguments;
 use super::invoke::Invocation;

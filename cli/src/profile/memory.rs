@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use eyrie_hal::{Access, Binding, BufferRef, Span, Value};
-use eyrie_runtime::abi::Buffers;
+use eyrie_runtime::internal::SignatureExt;
+use eyrie_runtime::internal::abi::Buffers;
 use eyrie_runtime::{Signature, TensorSpec};
 
 /// A long loop is followed only so far.

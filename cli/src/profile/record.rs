@@ -4,8 +4,9 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
-use eyrie_runtime::internal::{DispatchTiming, Recorded};
-use eyrie_runtime::{SessionBuilder, Signature, abi};
+use eyrie_runtime::internal::abi;
+use eyrie_runtime::internal::{DispatchTiming, Recorded, SessionBuilderExt};
+use eyrie_runtime::{SessionBuilder, Signature};
 
 use super::MemoryPlan;
 use crate::failure::Result;

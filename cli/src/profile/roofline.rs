@@ -4,6 +4,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use eyrie_compiler::{Model, Options, Target};
+use eyrie_runtime::internal::SessionBuilderExt;
 use eyrie_runtime::{Device, Session, TensorView};
 use eyrie_task::Pool;
 use eyrie_ukernel::{Isa, peak};

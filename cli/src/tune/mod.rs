@@ -8,7 +8,8 @@ mod search;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use eyrie_compiler::tuning::{Configuration, Family, Tunable};
+use eyrie_compiler::internal::tuning::{Configuration, Family, Tunable};
+use eyrie_runtime::internal::SignatureExt;
 use eyrie_runtime::{Module, Session, Signature, Value};
 
 use self::search::Search;

@@ -1,6 +1,6 @@
 //! Chooses what one family of dispatches tries next: a neighbour of its best configuration so far.
 
-use eyrie_compiler::tuning::{Configuration, Family};
+use eyrie_compiler::internal::tuning::{Configuration, Family};
 
 /// The factors by which a move scales a tile's rows and columns, the likeliest to help first.
 const MOVES: [[f64; 2]; 14] = [

@@ -1,7 +1,7 @@
 //! Whether a result is what was expected, and if not, where it differs.
 
 use eyrie_runtime::Value;
-use eyrie_types::{ElementType, Literal, Tensor};
+use eyrie_types::{ElementType, Literal, Tensor, TensorExt};
 
 use crate::values::describe;
 use crate::values::text::TensorType;

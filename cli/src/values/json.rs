@@ -1,7 +1,7 @@
 //! Results as JSON.
 
 use eyrie_runtime::Value;
-use eyrie_types::{ElementType, Literal, Tensor};
+use eyrie_types::{ElementType, Literal, Tensor, TensorExt};
 use serde_json::{Value as Json, json};
 
 /// A tensor is an object, a sequence a list of them, and nothing `null`.

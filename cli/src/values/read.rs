@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use eyrie_runtime::{TensorSpec, Value};
-use eyrie_types::{AlignedBytes, Bytes, Tensor, TensorError, npy};
+use eyrie_types::{AlignedBytes, Bytes, Tensor, TensorError, TensorExt, npy};
 
 use crate::failure::{Failure, Result};
 use crate::terminal::count;

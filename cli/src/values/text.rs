@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::str::FromStr;
 
-use eyrie_types::{AlignedBytes, Bytes, ElementType, Literal, Tensor, TensorError};
+use eyrie_types::{AlignedBytes, Bytes, ElementType, Literal, Tensor, TensorError, TensorExt};
 
 use crate::failure::{Failure, Result};
 use crate::terminal::count;

@@ -4,7 +4,7 @@
 //! is relative to its own magnitude plus one that is typical of its tensor.
 
 use eyrie_runtime::Value;
-use eyrie_types::{ElementType, Literal, Tensor};
+use eyrie_types::{ElementType, Literal, Tensor, TensorExt};
 
 use crate::values::compare::{distance_within, value_difference_by};
 use crate::values::tensors;

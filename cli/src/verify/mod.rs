@@ -6,7 +6,7 @@ pub mod reduced;
 use std::collections::BTreeMap;
 
 use eyrie_compiler::Options;
-use eyrie_compiler::probe::{Part, Reduced, Trace};
+use eyrie_compiler::internal::probe::{Part, Reduced, Trace};
 use eyrie_runtime::{Dim, Session, Signature, Value};
 use serde_json::json;
 

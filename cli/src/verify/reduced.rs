@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use eyrie_compiler::probe::Part;
+use eyrie_compiler::internal::probe::Part;
 use eyrie_types::npy;
 
 use crate::command::compile::emit;

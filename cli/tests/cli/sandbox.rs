@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use assert_cmd::prelude::OutputAssertExt;
+use eyrie_compiler::internal::OptionsExt;
 use eyrie_types::{Tensor, npy};
 use tempfile::TempDir;
 

@@ -1,5 +1,6 @@
 //! `eyrie verify`, on models that really diverge: by rounded weights, and by Winograd's method.
 
+use eyrie_compiler::internal::OptionsExt;
 use eyrie_onnx::proto::{Dimension, Graph, Tensor};
 use serde_json::{Value, json};
 

@@ -18,19 +18,17 @@ mod error;
 mod export;
 mod format;
 #[doc(hidden)]
-pub mod gpu;
+pub mod internal;
 mod model;
+mod named;
 mod options;
 mod pipeline;
-#[doc(hidden)]
-pub mod probe;
 mod reference;
 mod script;
-#[doc(hidden)]
-pub mod tuning;
 
 pub use compiled::Compiled;
 pub use error::{Error, ErrorKind, Result};
 pub use model::Model;
-pub use options::{Options, Phase, Precision, Target, Weights};
+pub use named::{Phase, Precision, Target, Weights};
+pub use options::Options;
 pub use reference::Reference;

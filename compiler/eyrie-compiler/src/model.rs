@@ -9,19 +9,20 @@ use eyrie_transform::{Outline, Text};
 
 use crate::error::contain;
 use crate::export::export_parameters;
+use crate::internal::probe;
 use crate::pipeline::{self, Product};
 use crate::script::Script;
-use crate::{Compiled, Error, Options, Phase, Reference, Result, Weights, format, probe};
+use crate::{Compiled, Error, Options, Phase, Reference, Result, Weights, format};
 
 /// What errors call MLIR that is in no file.
 const UNNAMED: &str = "<input>";
 
 /// A model to compile: ONNX, or MLIR text.
 #[derive(Clone, Debug)]
-pub struct Model(Form);
+pub struct Model(pub(crate) Form);
 
 #[derive(Clone, Debug)]
-enum Form {
+pub(crate) enum Form {
     File(PathBuf),
     Bytes(Bytes),
     MlirFile(PathBuf),
@@ -52,27 +53,6 @@ impl Model {
         Ok(Self(if format::is_mlir(&bytes) { Form::MlirBytes(bytes) } else { Form::Bytes(bytes) }))
     }
 
-    /// A model that is IR already, for tests. Its sizes cannot be fixed.
-    #[doc(hidden)]
-    pub fn from_graph(module: eyrie_graph::Module) -> Self {
-        Self(Form::Graph(module, None))
-    }
-
-    /// A model of the self-checking functions in a file of MLIR, and a case for each, in order.
-    #[doc(hidden)]
-    pub fn open_checks(path: &Path) -> Result<(Self, Vec<eyrie_mlir::Case>)> {
-        let (name, text) = (path.display().to_string(), map(path)?);
-        let suite = Phase::Input
-            .run(|| eyrie_mlir::import_checks(&name, &text).map_err(Error::from_graph))?;
-        Ok((Self(Form::Graph(suite.module, Some(path.to_owned()))), suite.cases))
-    }
-
-    /// What the model's format is called.
-    #[doc(hidden)]
-    pub fn format(&self) -> &'static str {
-        if matches!(self.0, Form::MlirFile(_) | Form::MlirBytes(_)) { "MLIR" } else { "ONNX" }
-    }
-
     /// Compiles the model.
     pub fn compile(&self, options: &Options) -> Result<Compiled> {
         match self.lower(options, None)? {
@@ -92,19 +72,6 @@ impl Model {
     /// The model on the reference interpreter. Of the options, only the fixed sizes matter.
     pub fn reference(&self, options: &Options) -> Result<Reference> {
         self.import(options).map(Reference::new)
-    }
-
-    /// Every file that compiling reads, or `None` for a model in memory.
-    #[doc(hidden)]
-    pub fn files(&self) -> Result<Option<Vec<PathBuf>>> {
-        let path = match &self.0 {
-            Form::File(path) => path,
-            Form::MlirFile(path) => return Ok(Some(vec![path.clone()])),
-            _ => return Ok(None),
-        };
-        let weights =
-            Phase::Input.run(|| eyrie_onnx::external_files(path).map_err(Error::from_graph))?;
-        Ok(Some([vec![path.clone()], weights].concat()))
     }
 
     /// What the pipeline makes, and the parameters that were exported on the way.
@@ -196,7 +163,7 @@ fn read_start(path: &Path) -> io::Result<(Vec<u8>, bool)> {
     Ok((start, is_file))
 }
 
-fn map(path: &Path) -> Result<Bytes> {
+pub(crate) fn map(path: &Path) -> Result<Bytes> {
     eyrie_onnx::map_file(path).map_err(|cause| Error::io("read", path, cause))
 }
 

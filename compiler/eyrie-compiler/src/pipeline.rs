@@ -10,6 +10,7 @@ use eyrie_runtime::internal::{Code, Image};
 use eyrie_runtime::{Session, TensorView};
 
 use crate::backend::Backend;
+use crate::internal::OptionsExt;
 use crate::script::Script;
 use crate::{Error, Options, Phase, Result, Weights};
 

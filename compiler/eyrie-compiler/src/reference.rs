@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use eyrie_graph::{Function, Initial, Module, OpKind, Parameter, Role, Type, Weight, interpret};
-use eyrie_runtime::internal::Parameters;
+use eyrie_graph::{
+    Function, Initial, Module, OpKind, Parameter, Role, TensorExt, Type, Weight, interpret,
+};
+use eyrie_runtime::internal::{Parameters, SignatureExt, TensorSpecExt, pack, unpack};
 use eyrie_runtime::{Global, ParameterFile, Signature, Tensor, Value};
 
 use crate::error::contain;
@@ -69,8 +71,8 @@ impl Reference {
     pub fn call_values(&self, function: &str, inputs: &[Value]) -> Result<Vec<Value>> {
         let position = self.position(function)?;
         let signature = &self.signatures[position];
-        let results = self.run(position, &signature.pack(inputs).map_err(refusal)?)?;
-        signature.unpack(results).map_err(Error::from_runtime)
+        let results = self.run(position, &pack(signature, inputs).map_err(refusal)?)?;
+        unpack(signature, results).map_err(Error::from_runtime)
     }
 
     pub(crate) fn function(&self, name: &str) -> Result<&Function> {

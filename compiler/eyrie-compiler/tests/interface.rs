@@ -1,5 +1,6 @@
 //! The public interface, as a program that embeds the compiler uses it.
 
+use eyrie_compiler::internal::ModelExt;
 use eyrie_compiler::{ErrorKind, Model, Options, Phase, Target};
 use eyrie_runtime::{Dim, Module, Session, Tensor};
 

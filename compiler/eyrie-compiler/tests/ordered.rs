@@ -3,8 +3,9 @@
 #[path = "gpu/simulated.rs"]
 mod simulated;
 
+use eyrie_compiler::internal::{ModelExt, OptionsExt};
 use eyrie_compiler::{Model, Options, Phase, Target};
-use eyrie_graph::{ElementType, Function, Literal, Module, Tensor, Type, interpret};
+use eyrie_graph::{ElementType, Function, Literal, Module, Tensor, TensorExt, Type, interpret};
 use eyrie_runtime::{Session, TensorView};
 use fastrand::Rng;
 

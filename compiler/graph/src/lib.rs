@@ -23,7 +23,7 @@ pub use build::{BodyBuilder, Builder};
 pub use control::{If, Measure, While};
 pub use error::{Error, Result};
 pub use eyrie_types::container::Role;
-pub use eyrie_types::{ElementType, Literal, Tensor};
+pub use eyrie_types::{ElementType, ElementTypeExt, Literal, Tensor, TensorExt};
 pub use global::{Global, Initial, Parameter, Weight};
 pub use ir::{
     Block, Check, Configuration, Dispatch, Extend, Function, Launch, Module, Op, OpKind, Reduction,

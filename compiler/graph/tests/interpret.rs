@@ -1,7 +1,7 @@
 //! The reference interpreter against values worked out from the IR's definition.
 
 use eyrie_graph::interpret::{apply, evaluate, run};
-use eyrie_graph::{ElementType, Function, Literal, Result, ScalarOp, Tensor};
+use eyrie_graph::{ElementType, ElementTypeExt, Function, Literal, Result, ScalarOp, Tensor};
 
 fn tensor<T: eyrie_types::Element>(shape: &[usize], values: &[T]) -> Tensor {
     Tensor::from_slice(shape, values).unwrap()

@@ -1,6 +1,6 @@
 //! Scatter, scan and sort: their text, their rules, and their values on the interpreter.
 
-use eyrie_graph::{Function, Tensor, interpret};
+use eyrie_graph::{Function, Tensor, TensorExt, interpret};
 
 const EVERY_FORM: &str = r#"function main(x = %0: f32[b, r, 2], rows = %1: i64[b, n], new = %2: f32[b, n, 2]) {
   %3: f32[b, r, 2] = scatter(%0, %1, %2) by { $1 }  at ScatterND "s"

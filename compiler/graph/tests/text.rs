@@ -1,7 +1,10 @@
 //! The text form reads back as it was printed, and faulty text or IR is refused with its cause.
 
 use eyrie_graph::text::parse;
-use eyrie_graph::{Builder, ElementType, Function, Literal, Node, OpKind, Size, Tensor, verify};
+use eyrie_graph::{
+    Builder, ElementType, ElementTypeExt, Function, Literal, Node, OpKind, Size, Tensor, TensorExt,
+    verify,
+};
 
 const EVERY_FORM: &str = r#"function main<n in 1..=64, "past length" in 2..>(x = %0: f32[n, 3], "input.1" = %1: i32["past length", m]) {
   %2: f32[3, 2] = constant [1.0, -2.5, 1e-7, inf, NaN, 0x7fc00001]

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use eyrie_types::{Literal, Tensor};
+use eyrie_types::{Literal, Tensor, TensorExt};
 
 use crate::Type;
 

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use eyrie_graph::{Tensor, interpret};
-use eyrie_types::FloatFormat;
+use eyrie_types::{FloatFormat, TensorExt};
 
 use crate::formulas::real::is_negative;
 use crate::prelude::*;

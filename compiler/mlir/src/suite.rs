@@ -1,6 +1,6 @@
 //! A self-checking text, as functions whose constants are inputs and whose outputs are compared.
 
-use eyrie_graph::{Global, Module, Tensor};
+use eyrie_graph::{Global, Module, Tensor, TensorExt};
 
 use crate::prelude::*;
 use crate::{Expectation, section, signature};

@@ -1,7 +1,7 @@
 //! `TensorProto` to and from host tensors.
 
 use eyrie_graph::{Parameter, Result, Type};
-use eyrie_types::{AlignedBytes, Bytes, ElementType, Literal, Tensor};
+use eyrie_types::{AlignedBytes, Bytes, ElementType, Literal, Tensor, TensorExt};
 use prost::Message;
 
 use crate::storage::Storage;

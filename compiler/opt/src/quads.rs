@@ -7,7 +7,7 @@
 use eyrie_graph::size::axes;
 use eyrie_graph::{
     Body, BodyBuilder, ElementType, Literal, Load, Node, OpKind, Reduction, Scalar, ScalarOp, Size,
-    Structured, Value, formula,
+    Structured, TensorExt, Value, formula,
 };
 
 use crate::algebra::simplified;

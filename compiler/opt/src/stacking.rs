@@ -4,8 +4,8 @@
 
 use eyrie_graph::size::axes;
 use eyrie_graph::{
-    Atom, BodyBuilder, Function, Load, Op, OpKind, Size, Structured, Tensor, Type, Value, Values,
-    While,
+    Atom, BodyBuilder, Function, Load, Op, OpKind, Size, Structured, Tensor, TensorExt, Type,
+    Value, Values, While,
 };
 
 /// A carried value of which each trip replaces one row, and reads none.

@@ -1,7 +1,7 @@
 //! Folds reshapes, transposes, slices, broadcasts and padding into the loads that read them.
 
 use eyrie_graph::size::reshape_index;
-use eyrie_graph::{BodyBuilder, Guard, Load, Node, OpKind, Scalar, Size, Structured};
+use eyrie_graph::{BodyBuilder, Guard, Load, Node, OpKind, Scalar, Size, Structured, TensorExt};
 
 use crate::rewrite::Rewriter;
 

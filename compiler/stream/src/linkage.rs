@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use eyrie_graph::{Global, Initial, Module, OpKind, Parameter, Type, Weight};
-use eyrie_runtime::internal::{self, ConstantPool, Links};
+use eyrie_runtime::internal::{self, ConstantPool, Links, TensorSpecExt};
 use eyrie_runtime::{Dim, TensorSpec};
 
 use crate::Schedule;
@@ -87,7 +87,7 @@ impl<'a> Table<'a> {
                 internal::Initial::Parameter { scope, key }
             }
         };
-        self.entries.push(eyrie_runtime::Global::new(spec(global), global.is_mutable, initial));
+        self.entries.push(initial.into_global(spec(global), global.is_mutable));
         self.entries.len() - 1
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use eyrie_graph::{Extend, Function, OpKind, Role, Size, Type, Value};
+use eyrie_runtime::internal::{SignatureExt, TensorSpecExt};
 use eyrie_runtime::{Dim, Signature, TensorSpec};
 
 /// The function's name, inputs and outputs.

@@ -8,7 +8,9 @@ use smallvec::SmallVec;
 
 use crate::error::{ensure, error};
 use crate::host::Interruption;
+use crate::internal::SignatureExt;
 use crate::signature::quoted;
+use crate::value::{pack, unpack};
 use crate::{OutputBuffer, PendingCall, Result, Session, Signature, TensorSpec, TensorView, Value};
 
 /// Stops calls from another thread. Clones are the same token.
@@ -78,13 +80,10 @@ impl Function {
     /// As [`Function::call`], for any function: no other call takes or gives a sequence or an
     /// optional. The tensors of a sequence are copied on the way in.
     pub fn call_values(&self, inputs: &[Value]) -> Result<Vec<Value>> {
-        let tensors = self.signature().pack(inputs)?;
+        let tensors = pack(self.signature(), inputs)?;
         let views: SmallVec<[_; 8]> = tensors.iter().map(TensorView::from).collect();
-        self.signature().unpack(self.session.0.engine.call(
-            self.index,
-            &self.interruption,
-            &views,
-        )?)
+        let results = self.session.0.engine.call(self.index, &self.interruption, &views)?;
+        unpack(self.signature(), results)
     }
 
     /// As [`Function::call`], with each input given once by its name, in any order.

@@ -32,12 +32,14 @@ pub enum Initial {
     },
 }
 
-impl Global {
-    #[doc(hidden)]
-    pub fn new(spec: TensorSpec, is_mutable: bool, initial: Initial) -> Self {
-        Self { spec, is_mutable, initial }
+impl Initial {
+    /// The global that starts so.
+    pub fn into_global(self, spec: TensorSpec, is_mutable: bool) -> Global {
+        Global { spec, is_mutable, initial: self }
     }
+}
 
+impl Global {
     /// Its name and type. A size that is not fixed may change from call to call.
     pub fn spec(&self) -> &TensorSpec {
         &self.spec

@@ -19,8 +19,6 @@
 //! memory limit, imports, and the files of a module's named parameters.
 #![warn(missing_docs)]
 
-#[doc(hidden)]
-pub mod abi;
 #[cfg(feature = "ndarray")]
 mod array;
 mod device;
@@ -29,6 +27,8 @@ mod file;
 mod function;
 mod global;
 mod host;
+#[doc(hidden)]
+pub mod internal;
 mod module;
 mod options;
 mod parameters;
@@ -40,7 +40,7 @@ mod view;
 
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
-pub use eyrie_types::{Bytes, Element, ElementType, Tensor, TensorError};
+pub use eyrie_types::{Bytes, Category, Element, ElementType, Number, Tensor, TensorError};
 pub use function::{CancelToken, Function};
 pub use global::Global;
 pub use host::ImportError;
@@ -52,16 +52,3 @@ pub use session::Session;
 pub use signature::{Dim, Signature, TensorSpec};
 pub use value::Value;
 pub use view::{OutputBuffer, TensorView};
-
-/// For eyrie's own compiler and tools. Any release may change it.
-#[doc(hidden)]
-pub mod internal {
-    pub use eyrie_hal::DispatchTiming;
-    pub use eyrie_hal_cpu::{Entry, NativeExecutable};
-
-    pub use crate::file::{Code, ConstantPool, Image, MAGIC, Program, map, write_atomically};
-    pub use crate::global::{Initial, Linkage, Links};
-    pub use crate::host::observe::Recorded;
-    pub use crate::host::with_room;
-    pub use crate::parameters::Parameters;
-}

@@ -118,12 +118,6 @@ impl Target {
         &self.features
     }
 
-    /// The kernels, as a device loads them.
-    #[doc(hidden)]
-    pub fn code(&self) -> &[u8] {
-        &self.code
-    }
-
     /// The size of the kernels.
     pub fn code_bytes(&self) -> usize {
         self.code.len()

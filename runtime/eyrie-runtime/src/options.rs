@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use eyrie_hal::{DispatchTiming, Executable, Observer};
+use eyrie_hal::{Executable, Observer};
 
 use crate::host::HostFunction;
-use crate::host::observe::{Recorded, RecordingObserver};
+use crate::host::observe::RecordingObserver;
 use crate::parameters::Parameters;
 use crate::{
     Device, ImportError, Module, OutputBuffer, ParameterFile, Result, Session, TensorView,
@@ -84,41 +84,6 @@ impl SessionBuilder {
     /// have several files, if no parameter is in two of them.
     pub fn parameters(mut self, scope: &str, file: &ParameterFile) -> Self {
         self.parameters.add(scope, file);
-        self
-    }
-
-    /// Reports each dispatch once it has run, with its entry point's name.
-    #[doc(hidden)]
-    pub fn observe_dispatches(
-        mut self,
-        observer: impl Fn(&str, &DispatchTiming<'_>) + Send + Sync + 'static,
-    ) -> Self {
-        self.observer = Some(Arc::new(move |timing| {
-            observer(&timing.executable.entries()[timing.entry as usize], timing);
-        }));
-        self
-    }
-
-    /// Reports each dispatch as it is recorded, and what the compiler has noted about it.
-    #[doc(hidden)]
-    pub fn observe_recording(
-        mut self,
-        observer: impl Fn(Recorded<'_>) + Send + Sync + 'static,
-    ) -> Self {
-        self.recording_observer = Some(Arc::new(observer));
-        self
-    }
-
-    /// Runs the first target's host program with these kernels in place of its own.
-    #[doc(hidden)]
-    pub fn kernels(self, kernels: Executable) -> Self {
-        self.kernels_of(0, kernels)
-    }
-
-    /// Likewise for the target at this position.
-    #[doc(hidden)]
-    pub fn kernels_of(mut self, target: usize, kernels: Executable) -> Self {
-        self.kernels = Some((target, kernels));
         self
     }
 

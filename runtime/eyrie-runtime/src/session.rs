@@ -6,6 +6,7 @@ use std::sync::Arc;
 use eyrie_types::Tensor;
 
 use crate::host::{Engine, Interruption};
+use crate::internal::SignatureExt;
 use crate::pending::CallQueue;
 use crate::{Function, Module, Result, SessionBuilder, Target, TensorView};
 
@@ -25,7 +26,8 @@ pub(crate) struct Shared {
 }
 
 impl Session {
-    /// A session on the CPU, with every core that the process may use.
+    /// A session with the default options: on the CPU, with every core that the process may use,
+    /// unless the module is only for a GPU.
     pub fn new(module: &Module) -> Result<Self> {
         Self::builder().build(module)
     }
@@ -78,7 +80,9 @@ impl Session {
 
     /// Calls [`Session::main`], as [`Function::call`] does.
     pub fn call(&self, inputs: &[TensorView<'_>]) -> Result<Vec<Tensor>> {
-        self.0.engine.call(self.module().find(None)?, &Interruption::default(), inputs)
+        let main = self.module().find(None)?;
+        self.module().functions()[main].check_plain()?;
+        self.0.engine.call(main, &Interruption::default(), inputs)
     }
 }
 

@@ -1,10 +1,8 @@
 //! What a function takes and gives.
 
-use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
-use eyrie_types::container::Role;
-use eyrie_types::{AlignedBytes, Bytes, ElementType, Tensor, TensorError};
+use eyrie_types::ElementType;
 
 /// A function's name, inputs and outputs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,45 +45,6 @@ impl Dim {
 }
 
 impl Signature {
-    #[doc(hidden)]
-    pub fn new(name: &str, inputs: Vec<TensorSpec>, outputs: Vec<TensorSpec>) -> Self {
-        Self { name: name.into(), inputs, outputs, tensors: None }
-    }
-
-    /// The signature in which flags and tables are parts of optionals and sequences, and globals
-    /// are left out.
-    #[doc(hidden)]
-    pub fn grouped(self, inputs: &BTreeMap<usize, Role>, outputs: &BTreeMap<usize, Role>) -> Self {
-        if inputs.is_empty() && outputs.is_empty() {
-            return self;
-        }
-        let (inputs, outputs) = (group(&self.inputs, inputs), group(&self.outputs, outputs));
-        Self { name: self.name.clone(), inputs, outputs, tensors: Some(Box::new(self)) }
-    }
-
-    /// The signature that the function's code has, which is all tensors.
-    #[doc(hidden)]
-    pub fn tensors(&self) -> &Self {
-        self.tensors.as_deref().unwrap_or(self)
-    }
-
-    /// Whether every input and output is a tensor.
-    #[doc(hidden)]
-    pub fn is_plain(&self) -> bool {
-        !self.inputs.iter().chain(&self.outputs).any(|spec| spec.is_sequence || spec.is_optional)
-    }
-
-    /// Fails unless the function can be called with tensors alone.
-    #[doc(hidden)]
-    pub fn check_plain(&self) -> crate::Result<()> {
-        crate::error::ensure!(
-            self.is_plain(),
-            InvalidArgument,
-            "{self} has a sequence or an optional: use `call_values`"
-        );
-        Ok(())
-    }
-
     /// The function's name.
     pub fn name(&self) -> &str {
         &self.name
@@ -103,38 +62,6 @@ impl Signature {
 }
 
 impl TensorSpec {
-    #[doc(hidden)]
-    pub fn new(name: &str, element: ElementType, shape: Vec<Dim>) -> Self {
-        let (is_sequence, is_optional, is_bare_scalar, extends) = Default::default();
-        Self {
-            name: name.into(),
-            element,
-            shape,
-            is_sequence,
-            is_optional,
-            is_bare_scalar,
-            extends,
-        }
-    }
-
-    /// The same output, which is the input at a position with more rows along an axis.
-    #[doc(hidden)]
-    pub fn extending(self, input: usize, axis: usize) -> Self {
-        Self { extends: Some((input, axis)), ..self }
-    }
-
-    /// The input and the axis that it is [extending](Self::extending). That input may be a global.
-    #[doc(hidden)]
-    pub fn extends(&self) -> Option<(usize, usize)> {
-        self.extends
-    }
-
-    /// Whether the model has a number here, and not a tensor without axes.
-    #[doc(hidden)]
-    pub fn is_bare_scalar(&self) -> bool {
-        self.is_bare_scalar
-    }
-
     /// The name that the model gives it.
     pub fn name(&self) -> &str {
         &self.name
@@ -158,15 +85,6 @@ impl TensorSpec {
     /// Whether it may be [`Value::Nothing`](crate::Value::Nothing).
     pub fn is_optional(&self) -> bool {
         self.is_optional
-    }
-
-    /// The tensor of zeros that has 0 for each size that is not fixed.
-    #[doc(hidden)]
-    pub fn zeros(&self) -> crate::Result<Tensor> {
-        let shape = self.least_shape();
-        let length = Tensor::byte_len(self.element, &shape).unwrap_or(usize::MAX);
-        let zeros = AlignedBytes::zeroed(length).ok_or(TensorError::OutOfMemory(length))?;
-        Ok(Tensor::new(self.element, &shape, Bytes::new(zeros))?)
     }
 
     pub(crate) fn least_shape(&self) -> Vec<usize> {
@@ -214,30 +132,6 @@ impl Display for Dim {
             Dim::Expression(text) => f.write_str(text),
         }
     }
-}
-
-fn group(tensors: &[TensorSpec], roles: &BTreeMap<usize, Role>) -> Vec<TensorSpec> {
-    let (mut specs, mut is_sequence, mut is_optional) = (Vec::new(), false, false);
-    for (position, spec) in tensors.iter().enumerate() {
-        match roles.get(&position) {
-            Some(Role::Flag) => is_optional = true,
-            Some(Role::Table) => is_sequence = true,
-            Some(Role::State) => {}
-            role => {
-                let is_bare_scalar = role == Some(&Role::Scalar);
-                let shape = if is_sequence { Vec::new() } else { spec.shape.clone() };
-                specs.push(TensorSpec {
-                    shape,
-                    is_sequence,
-                    is_optional,
-                    is_bare_scalar,
-                    ..spec.clone()
-                });
-                (is_sequence, is_optional) = (false, false);
-            }
-        }
-    }
-    specs
 }
 
 /// Names as a message lists them: `"a", "b"`, or `none`.

@@ -1,10 +1,11 @@
 //! Sequences and optionals, and how they become the tensors that a function's code works on.
 
 use eyrie_types::container::{COLUMNS, MOST_AXES, RANK, SIZES, START};
-use eyrie_types::{AlignedBytes, Bytes, ElementType, Tensor, TensorError};
+use eyrie_types::{AlignedBytes, Bytes, ElementType, Tensor, TensorError, TensorExt};
 
 use crate::error::{ensure, error};
 use crate::host::check_count;
+use crate::internal::TensorSpecExt;
 use crate::{Result, Signature, TensorSpec};
 
 /// An input or an output of [`Function::call_values`](crate::Function::call_values).
@@ -19,50 +20,46 @@ pub enum Value {
     Nothing,
 }
 
-impl Signature {
-    /// The tensors that stand for a call's `inputs`.
-    #[doc(hidden)]
-    pub fn pack(&self, inputs: &[Value]) -> Result<Vec<Tensor>> {
-        check_count(self, "input", self.inputs(), inputs.len())?;
-        let mut tensors = Vec::new();
-        for (spec, input) in self.inputs().iter().zip(inputs) {
-            if spec.is_optional() {
-                tensors.push(Tensor::from_slice(&[], &[!matches!(input, Value::Nothing)])?);
-            }
-            let found = match (input, spec.is_sequence()) {
-                (Value::Tensor(tensor), false) => Ok(vec![tensor.clone()]),
-                (Value::Sequence(parts), true) => Ok(pack_sequence(spec, parts)?),
-                (Value::Nothing, true) if spec.is_optional() => Ok(pack_sequence(spec, &[])?),
-                (Value::Nothing, false) if spec.is_optional() => Ok(vec![spec.zeros()?]),
-                (Value::Tensor(_), _) => Err("a tensor"),
-                (Value::Sequence(_), _) => Err("a sequence"),
-                (Value::Nothing, _) => Err("nothing"),
-            };
-            tensors.extend(found.map_err(|found| {
-                error!(InvalidArgument, "input {:?}: expected {spec}, got {found}", spec.name())
-            })?);
+/// The tensors that stand for a call's `inputs`.
+pub fn pack(signature: &Signature, inputs: &[Value]) -> Result<Vec<Tensor>> {
+    check_count(signature, "input", signature.inputs(), inputs.len())?;
+    let mut tensors = Vec::new();
+    for (spec, input) in signature.inputs().iter().zip(inputs) {
+        if spec.is_optional() {
+            tensors.push(Tensor::from_slice(&[], &[!matches!(input, Value::Nothing)])?);
         }
-        Ok(tensors)
-    }
-
-    /// The outputs that a call's `tensors` stand for.
-    #[doc(hidden)]
-    pub fn unpack(&self, tensors: Vec<Tensor>) -> Result<Vec<Value>> {
-        let mut tensors = tensors.into_iter();
-        let mut unpack = |spec: &TensorSpec| {
-            let is_present = !spec.is_optional() || tensors.next()?.bytes()[..] != [0];
-            let table = if spec.is_sequence() { Some(tensors.next()?) } else { None };
-            Some(match (table, tensors.next()?) {
-                _ if !is_present => Value::Nothing,
-                (Some(table), elements) => Value::Sequence(unpack_sequence(&table, &elements)?),
-                (None, tensor) => Value::Tensor(tensor),
-            })
+        let found = match (input, spec.is_sequence()) {
+            (Value::Tensor(tensor), false) => Ok(vec![tensor.clone()]),
+            (Value::Sequence(parts), true) => Ok(pack_sequence(spec, parts)?),
+            (Value::Nothing, true) if spec.is_optional() => Ok(pack_sequence(spec, &[])?),
+            (Value::Nothing, false) if spec.is_optional() => Ok(vec![spec.zeros()?]),
+            (Value::Tensor(_), _) => Err("a tensor"),
+            (Value::Sequence(_), _) => Err("a sequence"),
+            (Value::Nothing, _) => Err("nothing"),
         };
-        let outputs = self.outputs().iter().map(|spec| {
-            unpack(spec).ok_or_else(|| error!(Internal, "output {:?} is malformed", spec.name()))
-        });
-        outputs.collect()
+        tensors.extend(found.map_err(|found| {
+            error!(InvalidArgument, "input {:?}: expected {spec}, got {found}", spec.name())
+        })?);
     }
+    Ok(tensors)
+}
+
+/// The outputs that a call's `tensors` stand for.
+pub fn unpack(signature: &Signature, tensors: Vec<Tensor>) -> Result<Vec<Value>> {
+    let mut tensors = tensors.into_iter();
+    let mut unpack = |spec: &TensorSpec| {
+        let is_present = !spec.is_optional() || tensors.next()?.bytes()[..] != [0];
+        let table = if spec.is_sequence() { Some(tensors.next()?) } else { None };
+        Some(match (table, tensors.next()?) {
+            _ if !is_present => Value::Nothing,
+            (Some(table), elements) => Value::Sequence(unpack_sequence(&table, &elements)?),
+            (None, tensor) => Value::Tensor(tensor),
+        })
+    };
+    let outputs = signature.outputs().iter().map(|spec| {
+        unpack(spec).ok_or_else(|| error!(Internal, "output {:?} is malformed", spec.name()))
+    });
+    outputs.collect()
 }
 
 fn pack_sequence(spec: &TensorSpec, parts: &[Tensor]) -> Result<Vec<Tensor>> {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use eyrie_types::{Bytes, Element, ElementType, Tensor, TensorError};
+use eyrie_types::{Bytes, Element, ElementType, Number, Tensor, slice};
 use smallvec::SmallVec;
 
 use crate::Result;
@@ -33,10 +33,7 @@ impl<'a> TensorView<'a> {
 
     /// A view of little-endian elements, which need not be aligned.
     pub fn from_bytes(element: ElementType, shape: &[usize], bytes: &'a [u8]) -> Result<Self> {
-        if Tensor::byte_len(element, shape) != Some(bytes.len()) {
-            let (shape, bytes) = (shape.to_vec(), bytes.len());
-            return Err(TensorError::Length { element, shape, bytes }.into());
-        }
+        slice::check_length(element, shape, bytes.len())?;
         Ok(Self { element, shape: Shape::from_slice(shape), data: Data::Slice(bytes) })
     }
 
@@ -65,11 +62,7 @@ impl<'a> TensorView<'a> {
 
     /// The elements, in place.
     pub fn as_slice<T: Element>(&self) -> Result<&'a [T]> {
-        expect_type::<T>(self.element)?;
-        if self.bytes().is_empty() {
-            return Ok(&[]);
-        }
-        Ok(bytemuck::checked::try_cast_slice(self.bytes()).or(Err(TensorError::Layout(T::TYPE)))?)
+        Ok(slice::cast(self.element, self.bytes())?)
     }
 }
 
@@ -97,7 +90,7 @@ pub struct OutputBuffer<'a> {
 
 impl<'a> OutputBuffer<'a> {
     /// A buffer over `values`. For `bool` results, use [`OutputBuffer::from_bytes`].
-    pub fn new<T: Element + bytemuck::Pod>(values: &'a mut [T]) -> Self {
+    pub fn new<T: Number>(values: &'a mut [T]) -> Self {
         Self::from_bytes(T::TYPE, bytemuck::cast_slice_mut(values))
     }
 
@@ -129,12 +122,8 @@ impl<'a> OutputBuffer<'a> {
     }
 
     /// The result's elements, for an import to write.
-    pub fn as_mut_slice<T: Element + bytemuck::Pod>(&mut self) -> Result<&mut [T]> {
-        expect_type::<T>(self.element)?;
-        match self.bytes_mut() {
-            [] => Ok(&mut []),
-            bytes => Ok(bytemuck::try_cast_slice_mut(bytes).or(Err(TensorError::Layout(T::TYPE)))?),
-        }
+    pub fn as_mut_slice<T: Number>(&mut self) -> Result<&mut [T]> {
+        Ok(slice::cast_mut(self.element, self.bytes_mut())?)
     }
 
     pub(crate) fn clear(&mut self) {
@@ -151,8 +140,4 @@ impl fmt::Debug for OutputBuffer<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?} in {} bytes", self.view(), self.bytes.len())
     }
-}
-
-fn expect_type<T: Element>(actual: ElementType) -> Result<(), TensorError> {
-    if T::TYPE == actual { Ok(()) } else { Err(TensorError::Type { expected: T::TYPE, actual }) }
 }

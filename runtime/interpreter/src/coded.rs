@@ -1,6 +1,6 @@
 //! Stores element types as their codes.
 
-use eyrie_types::ElementType;
+use eyrie_types::{ElementType, ElementTypeExt};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -19,7 +19,9 @@ fn decode<E: Error>(code: u8) -> Result<ElementType, E> {
 
 /// The same, for a product's three types.
 pub mod each {
-    use super::{Deserialize, Deserializer, ElementType, Serialize, Serializer, decode};
+    use super::{
+        Deserialize, Deserializer, ElementType, ElementTypeExt, Serialize, Serializer, decode,
+    };
 
     pub fn serialize<S: Serializer>(types: &[ElementType; 3], to: S) -> Result<S::Ok, S::Error> {
         types.map(ElementType::code).serialize(to)

@@ -1,6 +1,6 @@
 //! One tensor of a file, and whether it can serve as a parameter of some type.
 
-use eyrie_types::{AlignedBytes, Bytes, ElementType, Literal, Tensor, TensorError};
+use eyrie_types::{AlignedBytes, Bytes, ElementType, Literal, Tensor, TensorError, TensorExt};
 
 use crate::Result;
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use eyrie_types::{ALIGNMENT, Bytes, ElementType, Tensor};
+use eyrie_types::{ALIGNMENT, Bytes, ElementType, Tensor, TensorExt};
 use safetensors::tensor::{Metadata, TensorInfo};
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 

@@ -2,7 +2,7 @@
 
 use eyrie_parameters::{Index, read, write};
 use eyrie_types::ElementType::{self, F32, I4, I8, I32, U8};
-use eyrie_types::{Bytes, Literal, Tensor};
+use eyrie_types::{Bytes, ElementTypeExt, Literal, Tensor, TensorExt};
 
 const SAFETENSORS: &[u8] = include_bytes!("files/sample.safetensors");
 const GGUF: &[u8] = include_bytes!("files/sample.gguf");

@@ -69,18 +69,6 @@ impl Bytes {
         Self::deferred(owner, len)
     }
 
-    /// The first `len` bytes of `owner`, which is not asked for them until they are read.
-    #[doc(hidden)]
-    pub fn deferred(owner: impl AsRef<[u8]> + Send + Sync + 'static, len: usize) -> Self {
-        Self { owner: Arc::new(owner), range: 0..len }
-    }
-
-    /// The owner, if it is a `T` and these bytes start where its own do.
-    #[doc(hidden)]
-    pub fn owner<T: Any>(&self) -> Option<&T> {
-        (&*self.owner as &dyn Any).downcast_ref().filter(|_| self.range.start == 0)
-    }
-
     /// How many bytes there are.
     pub fn len(&self) -> usize {
         self.range.len()
@@ -126,5 +114,24 @@ impl Eq for Bytes {}
 impl fmt::Debug for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "<{} bytes>", self.len())
+    }
+}
+
+/// Bytes whose owner matters to eyrie: one on a device, say.
+pub trait BytesExt: Sized {
+    /// The first `len` bytes of `owner`, which is not asked for them until they are read.
+    fn deferred(owner: impl AsRef<[u8]> + Send + Sync + 'static, len: usize) -> Self;
+
+    /// The owner, if it is a `T` and these bytes start where its own do.
+    fn owner<T: Any>(&self) -> Option<&T>;
+}
+
+impl BytesExt for Bytes {
+    fn deferred(owner: impl AsRef<[u8]> + Send + Sync + 'static, len: usize) -> Self {
+        Self { owner: Arc::new(owner), range: 0..len }
+    }
+
+    fn owner<T: Any>(&self) -> Option<&T> {
+        (&*self.owner as &dyn Any).downcast_ref().filter(|_| self.range.start == 0)
     }
 }

@@ -92,24 +92,6 @@ impl ElementType {
         Self::ALL.iter().copied().find(|ty| ty.name() == name)
     }
 
-    /// Every type but the complex ones: those that a graph computes with.
-    #[doc(hidden)]
-    pub fn real() -> impl Iterator<Item = Self> + Clone {
-        Self::ALL.iter().copied().filter(|ty| !ty.is_complex())
-    }
-
-    /// The number that a module stores for this type.
-    #[doc(hidden)]
-    pub const fn code(self) -> u8 {
-        self as u8
-    }
-
-    /// The type with this [code](Self::code).
-    #[doc(hidden)]
-    pub fn from_code(code: impl TryInto<usize>) -> Option<Self> {
-        Self::ALL.get(code.try_into().ok()?).copied()
-    }
-
     /// The type of a complex type's two parts. Any other type is its own.
     pub const fn part(self) -> Self {
         match self {
@@ -154,6 +136,32 @@ impl ElementType {
     }
 }
 
+/// What only eyrie asks of an [`ElementType`].
+pub trait ElementTypeExt: Sized {
+    /// Every type but the complex ones: those that a graph computes with.
+    fn real() -> impl Iterator<Item = Self> + Clone;
+
+    /// The number that a module stores for this type.
+    fn code(self) -> u8;
+
+    /// The type with this [code](Self::code).
+    fn from_code(code: impl TryInto<usize>) -> Option<Self>;
+}
+
+impl ElementTypeExt for ElementType {
+    fn real() -> impl Iterator<Item = Self> + Clone {
+        Self::ALL.iter().copied().filter(|ty| !ty.is_complex())
+    }
+
+    fn code(self) -> u8 {
+        self as u8
+    }
+
+    fn from_code(code: impl TryInto<usize>) -> Option<Self> {
+        Self::ALL.get(code.try_into().ok()?).copied()
+    }
+}
+
 impl fmt::Display for ElementType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
@@ -162,24 +170,36 @@ impl fmt::Display for ElementType {
 
 /// A Rust type whose values are laid out as the elements of a tensor. `[f32; 2]` and `[f64; 2]` are
 /// the complex types. Only eyrie implements it.
-pub trait Element: sealed::Plain + Send + Sync {
+pub trait Element: sealed::Plain + Copy + Send + Sync + 'static {
     /// The element type that it stands for.
     const TYPE: ElementType;
 }
 
+/// An [`Element`] of which any bits are a value, so that a kernel may write it: all but `bool`.
+pub trait Number: Element + sealed::AnyBits {}
+
 mod sealed {
     pub trait Plain: bytemuck::NoUninit + bytemuck::CheckedBitPattern {}
+    pub trait AnyBits: bytemuck::Pod {}
 }
 
-macro_rules! elements {
+impl sealed::Plain for bool {}
+
+impl Element for bool {
+    const TYPE: ElementType = ElementType::Bool;
+}
+
+macro_rules! numbers {
     ($($rust:ty => $variant:ident),*) => {$(
         impl sealed::Plain for $rust {}
+        impl sealed::AnyBits for $rust {}
         impl Element for $rust { const TYPE: ElementType = ElementType::$variant; }
+        impl Number for $rust {}
     )*};
 }
 
-elements! {
-    bool => Bool, i8 => I8, i16 => I16, i32 => I32, i64 => I64, u8 => U8, u16 => U16, u32 => U32,
+numbers! {
+    i8 => I8, i16 => I16, i32 => I32, i64 => I64, u8 => U8, u16 => U16, u32 => U32,
     u64 => U64, half::f16 => F16, half::bf16 => Bf16, f32 => F32, f64 => F64,
     [f32; 2] => ComplexF32, [f64; 2] => ComplexF64
 }

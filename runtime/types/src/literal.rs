@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{AlignedBytes, Bytes, Category, ElementType, FloatFormat, Tensor, TensorError};
+use crate::{Category, ElementType, FloatFormat};
 
 /// One element of any real type. Two are equal if their bits are, so NaN equals itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -122,46 +122,5 @@ impl fmt::Display for Literal {
             ty if ty.is_float() => write!(f, "{:?}", self.to_f64() as f32),
             _ => write!(f, "{}", self.to_int()),
         }
-    }
-}
-
-impl Tensor {
-    /// A tensor of `values` in row-major order, each of which has the type `element`. Here and
-    /// in what follows, a complex element is two literals.
-    pub fn from_literals(
-        element: ElementType,
-        shape: &[usize],
-        values: impl IntoIterator<Item = Literal>,
-    ) -> Result<Self, TensorError> {
-        let mut bytes = Vec::new();
-        for value in values {
-            if value.ty != element.part() {
-                return Err(TensorError::Type { expected: element.part(), actual: value.ty });
-            }
-            bytes.extend_from_slice(&value.bits.to_le_bytes()[..value.ty.bytes()]);
-        }
-        let data = AlignedBytes::copy_of(&bytes).ok_or(TensorError::OutOfMemory(bytes.len()))?;
-        Self::new(element, shape, Bytes::new(data))
-    }
-
-    /// The element at a row-major position, if there is one.
-    pub fn literal(&self, position: usize) -> Option<Literal> {
-        let ty = self.element_type().part();
-        self.bytes().chunks_exact(ty.bytes()).nth(position).map(|bytes| read(ty, bytes))
-    }
-
-    /// Every element, in row-major order.
-    pub fn literals(&self) -> impl ExactSizeIterator<Item = Literal> + Clone + '_ {
-        let ty = self.element_type().part();
-        self.bytes().chunks_exact(ty.bytes()).map(move |bytes| read(ty, bytes))
-    }
-}
-
-fn read(ty: ElementType, bytes: &[u8]) -> Literal {
-    let mut word = [0; 8];
-    word[..bytes.len()].copy_from_slice(bytes);
-    match ty {
-        ElementType::Bool => Literal::from_int(ty, word[0].into()),
-        _ => Literal::from_bits(ty, u64::from_le_bytes(word)),
     }
 }

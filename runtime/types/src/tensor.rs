@@ -1,6 +1,6 @@
 //! A dense, row-major tensor in host memory.
 
-use crate::{AlignedBytes, Bytes, Element, ElementType};
+use crate::{AlignedBytes, Bytes, Element, ElementType, slice};
 
 /// Why bytes could not be taken as a tensor, or a tensor as a slice.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -8,6 +8,7 @@ use crate::{AlignedBytes, Bytes, Element, ElementType};
 pub enum TensorError {
     /// The data is not as long as the shape says.
     #[error("a tensor of {element} with shape {shape:?} cannot be made of {bytes} bytes")]
+    #[non_exhaustive]
     Length {
         /// The element type asked for.
         element: ElementType,
@@ -18,6 +19,7 @@ pub enum TensorError {
     },
     /// The elements have another type.
     #[error("the tensor holds {actual}, not {expected}")]
+    #[non_exhaustive]
     Type {
         /// The type asked for.
         expected: ElementType,
@@ -43,9 +45,7 @@ pub struct Tensor {
 impl Tensor {
     /// A tensor over little-endian `data`, which is not copied.
     pub fn new(element: ElementType, shape: &[usize], data: Bytes) -> Result<Self, TensorError> {
-        if Self::byte_len(element, shape) != Some(data.len()) {
-            return Err(TensorError::Length { element, shape: shape.to_vec(), bytes: data.len() });
-        }
+        slice::check_length(element, shape, data.len())?;
         Ok(Self { element, shape: shape.to_vec(), data })
     }
 
@@ -91,27 +91,7 @@ impl Tensor {
 
     /// The elements, in place.
     pub fn as_slice<T: Element>(&self) -> Result<&[T], TensorError> {
-        if T::TYPE != self.element {
-            return Err(TensorError::Type { expected: T::TYPE, actual: self.element });
-        }
-        if self.is_empty() {
-            return Ok(&[]);
-        }
-        bytemuck::checked::try_cast_slice(&self.data).map_err(|_| TensorError::Layout(T::TYPE))
-    }
-
-    /// A complex tensor as a real one with a last axis of 2. Any other stays as it is.
-    #[doc(hidden)]
-    pub fn to_parts(&self) -> Self {
-        let shape = self.shape.iter().copied().chain(self.element.is_complex().then_some(2));
-        Self { element: self.element.part(), shape: shape.collect(), data: self.data.clone() }
-    }
-
-    /// The complex tensor whose [parts](Self::to_parts) these are, if they can be.
-    #[doc(hidden)]
-    pub fn to_complex(&self) -> Option<Self> {
-        let (element, shape) = (self.element.complex()?, self.shape.strip_suffix(&[2])?.to_vec());
-        Some(Self { element, shape, data: self.data.clone() })
+        slice::cast(self.element, &self.data)
     }
 
     /// The same elements with another shape.

@@ -1,7 +1,7 @@
 //! `.npy` files in each of the forms that NumPy writes, and damaged ones.
 #![cfg(feature = "npy")]
 
-use eyrie_types::{ElementType, Literal, Tensor, npy};
+use eyrie_types::{ElementType, Literal, Tensor, TensorExt, npy};
 
 fn file(version: u8, descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let header =

@@ -2,6 +2,7 @@
 
 use eyrie_compiler::{Model, Options};
 use eyrie_runtime::Value;
+use eyrie_types::TensorExt;
 use prost::Message;
 
 use crate::harness::{Case, onnx, value};

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use eyrie_compiler::internal::ModelExt;
 use eyrie_compiler::{Model, Options, Phase};
 use eyrie_runtime::{CancelToken, ErrorKind, OutputBuffer, Session, TensorView};
 

@@ -5,9 +5,10 @@ mod ptx;
 mod simulated;
 mod spirv;
 
-use eyrie_compiler::gpu::{self, Gpu};
+use eyrie_compiler::internal::ModelExt;
+use eyrie_compiler::internal::gpu::{self, Gpu};
 use eyrie_compiler::{Model, Options, Phase};
-use eyrie_graph::{Function, Literal, Module, Size, Tensor, Type, interpret};
+use eyrie_graph::{Function, Literal, Module, Size, Tensor, TensorExt, Type, interpret};
 use eyrie_runtime::TensorView;
 use fastrand::Rng;
 

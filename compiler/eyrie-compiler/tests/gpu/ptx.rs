@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use eyrie_compiler::gpu::{self, Gpu};
+use eyrie_compiler::internal::gpu::{self, Gpu};
 use eyrie_hal_cuda::PtxKernel;
 
 use crate::{SOFTMAX, matmul, model, simulated};

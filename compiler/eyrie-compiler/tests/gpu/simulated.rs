@@ -1,8 +1,10 @@
 //! Sessions whose kernels are a GPU's, and run in the simulator.
 
-use eyrie_compiler::gpu::{self, Gpu};
+use eyrie_compiler::internal::OptionsExt;
+use eyrie_compiler::internal::gpu::{self, Gpu};
 use eyrie_compiler::{Model, Options, Target};
 use eyrie_runtime::Session;
+use eyrie_runtime::internal::SessionBuilderExt;
 
 /// The second has so small a grid that tests of a few thousand elements exceed it.
 pub const GPUS: [(&str, Gpu); 2] =

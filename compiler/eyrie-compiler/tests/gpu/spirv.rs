@@ -1,6 +1,6 @@
 //! Kernels as SPIR-V. The property tests have `spirv-val` look at many more.
 
-use eyrie_compiler::gpu::{self, Gpu};
+use eyrie_compiler::internal::gpu::{self, Gpu};
 use eyrie_compiler::{Options, Target};
 
 use crate::{SOFTMAX, matmul, model, simulated};

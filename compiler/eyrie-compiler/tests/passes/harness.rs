@@ -1,7 +1,10 @@
 //! Takes a graph through the phases, and checks its results.
 
+use eyrie_compiler::internal::{ModelExt, OptionsExt};
 use eyrie_compiler::{Model, Options, Phase, Target};
-use eyrie_graph::{ElementType, Function, Literal, Module, Op, OpKind, Tensor, Type, interpret};
+use eyrie_graph::{
+    ElementType, Function, Literal, Module, Op, OpKind, Tensor, TensorExt, Type, interpret,
+};
 use eyrie_runtime::{Session, TensorView};
 use fastrand::Rng;
 

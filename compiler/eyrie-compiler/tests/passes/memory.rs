@@ -1,6 +1,8 @@
 //! The rewrites and kernels that save passes over memory.
 
+use eyrie_compiler::internal::OptionsExt;
 use eyrie_compiler::{Options, Phase, Target};
+use eyrie_graph::TensorExt;
 
 use crate::harness::{assert_has, assert_lacks, dispatches, flow, model};
 

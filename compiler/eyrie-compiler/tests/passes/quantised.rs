@@ -1,5 +1,6 @@
 //! Integer sums and compressed weights.
 
+use eyrie_compiler::internal::OptionsExt;
 use eyrie_compiler::{Options, Phase, Target};
 
 use crate::harness::{assert_has, assert_lacks, flow_with, model};

@@ -1,6 +1,7 @@
 //! The options that round weights and factors. Results are compared with the reference
 //! interpreter's on operands that were rounded beforehand.
 
+use eyrie_compiler::internal::{ModelExt, OptionsExt};
 use eyrie_compiler::{Model, Options, Phase, Precision, Target, Weights};
 use eyrie_graph::{ElementType, Function, Module, Op, OpKind, Tensor, Type, interpret};
 use eyrie_runtime::{Session, TensorView};

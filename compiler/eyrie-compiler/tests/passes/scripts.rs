@@ -1,6 +1,7 @@
 //! What transform scripts make of MLIR, and what they are refused.
 
-use eyrie_compiler::tuning::{Configuration, Tunable};
+use eyrie_compiler::internal::OptionsExt;
+use eyrie_compiler::internal::tuning::{Configuration, Tunable};
 use eyrie_compiler::{Model, Options, Phase, Target};
 use eyrie_graph::{ElementType, OpKind, Type};
 use eyrie_runtime::{Session, TensorView};

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use eyrie_graph::ElementType::{self, *};
-use eyrie_graph::{Atom, Builder, Function, Literal, Result, Size, Symbol, Tensor, Type, Value};
+use eyrie_graph::{
+    Atom, Builder, Function, Literal, Result, Size, Symbol, Tensor, TensorExt, Type, Value,
+};
 use fastrand::Rng;
 
 /// How many sets of sizes one build is called with.

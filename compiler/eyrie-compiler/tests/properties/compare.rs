@@ -1,8 +1,11 @@
 //! Compiles each random graph in every configuration, and compares it with the interpreter.
 
-use eyrie_compiler::gpu::Gpu;
+use eyrie_compiler::internal::gpu::Gpu;
+use eyrie_compiler::internal::{ModelExt, OptionsExt};
 use eyrie_compiler::{Model, Options, Precision, Target};
-use eyrie_graph::{Function, Literal, Module, Op, Result, Size, Tensor, Type, Value, interpret};
+use eyrie_graph::{
+    Function, Literal, Module, Op, Result, Size, Tensor, TensorExt, Type, Value, interpret,
+};
 use eyrie_runtime::{Session, TensorView};
 use fastrand::Rng;
 

@@ -5,6 +5,7 @@ use std::process::Command;
 use eyrie_compiler::{Model, Options, Target};
 use eyrie_hal_cpu::NativeExecutable;
 use eyrie_runtime::Session;
+use eyrie_runtime::internal::{SessionBuilderExt, TargetExt};
 
 /// The target that the tests are to emulate, if any.
 pub fn wanted() -> Option<Target> {

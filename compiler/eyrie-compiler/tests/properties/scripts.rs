@@ -1,5 +1,6 @@
 //! Random transform scripts. Each grows a step at a time, and keeps the steps that are not refused.
 
+use eyrie_compiler::internal::ModelExt;
 use eyrie_compiler::{ErrorKind, Model, Options, Phase};
 use eyrie_graph::{Function, Module, Op, Source};
 use fastrand::Rng;

@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use eyrie_compiler::gpu;
+use eyrie_compiler::internal::OptionsExt;
+use eyrie_compiler::internal::gpu;
 use eyrie_compiler::{Model, Options, Target};
 use eyrie_runtime::{Device, Session};
 

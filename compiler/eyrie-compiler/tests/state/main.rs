@@ -6,6 +6,7 @@ mod parameters;
 mod resident;
 mod targets;
 
+use eyrie_compiler::internal::ModelExt;
 use eyrie_compiler::{Model, Options, Target};
 use eyrie_runtime::{Module, Result, Session, Tensor, TensorView};
 

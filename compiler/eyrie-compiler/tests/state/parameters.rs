@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use eyrie_compiler::{Options, Phase, Target};
+use eyrie_runtime::internal::SessionBuilderExt;
 use eyrie_runtime::{Module, ParameterFile, Session, Tensor};
 
 use crate::{call, compile, floats, model};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use eyrie_types::Tensor;
+use eyrie_types::{Tensor, TensorExt};
 
 use super::Builder;
 use crate::{Block, If, Measure, OpKind, Relation, Result, Size, Symbol, Type, Value, While};

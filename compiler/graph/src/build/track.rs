@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
-use eyrie_types::{ElementType, Literal, Tensor};
+use eyrie_types::{ElementType, Literal, Tensor, TensorExt};
 
 use super::{Builder, Flag};
 use crate::size::{delinearize, linearize};

@@ -14,7 +14,8 @@ use index::Symbols;
 pub use scalar::apply;
 
 use crate::{
-    Block, Check, Error, Function, Op, OpKind, Result, Source, Tensor, Type, Value, Values, Weight,
+    Block, Check, Error, Function, Op, OpKind, Result, Source, Tensor, TensorExt, Type, Value,
+    Values, Weight,
 };
 
 /// Calls `function`, which must be in a phase before `executables`.

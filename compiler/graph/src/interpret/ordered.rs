@@ -3,7 +3,7 @@
 use super::Frame;
 use super::scalar::{narrow, widen};
 use super::structured::{Program, is_float_sum};
-use crate::{Error, Literal, Ordered, Procedure, Reduction, Result, Source, Tensor};
+use crate::{Error, Literal, Ordered, Procedure, Reduction, Result, Source, Tensor, TensorExt};
 
 pub(super) fn run(op: &Ordered, frame: &Frame, source: &Source) -> Result<Vec<Tensor>> {
     let program = Program::new(op.procedure.body(), frame, source);

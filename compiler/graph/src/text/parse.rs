@@ -11,8 +11,8 @@ use super::parse_body::{BodyParser, literal, scalar_op};
 use super::usual_reduction;
 use crate::{
     Check, Configuration, Dispatch, ElementType, Error, Extend, Function, Launch, Module, Op,
-    OpKind, Reduction, Relation, Result, Role, Size, Source, Structured, Symbol, Tensor, Type,
-    Value, Values, Weight, Work, Workgroups, verify, verify_module,
+    OpKind, Reduction, Relation, Result, Role, Size, Source, Structured, Symbol, Tensor, TensorExt,
+    Type, Value, Values, Weight, Work, Workgroups, verify, verify_module,
 };
 
 /// Values keep their numbers, so this bounds the table of types.

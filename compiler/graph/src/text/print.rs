@@ -7,7 +7,7 @@ use super::print_body::{number, typed};
 use super::usual_reduction;
 use crate::{
     Check, Configuration, Dispatch, Extend, Function, Launch, Module, Node, Op, OpKind, Reduction,
-    Relation, Role, Size, Structured, Symbol, Tensor, Type, Value, Values, Workgroups,
+    Relation, Role, Size, Structured, Symbol, Tensor, TensorExt, Type, Value, Values, Workgroups,
 };
 
 /// A constant with more elements than this is elided, unless they are all the same.

@@ -4,7 +4,7 @@ use eyrie_graph::ScalarOp;
 use eyrie_graph::interpret::apply;
 use eyrie_kernel::numeric;
 use eyrie_llvm::Machine;
-use eyrie_types::{ElementType, Literal};
+use eyrie_types::{ElementType, ElementTypeExt, Literal};
 
 use crate::harness::{Map, load};
 use crate::samples::{bound, distance, edges, rows};

@@ -2,7 +2,7 @@
 
 use eyrie_graph::{Parameter, Tensor};
 use eyrie_mlir_text::Dense;
-use eyrie_types::{AlignedBytes, Bytes};
+use eyrie_types::{AlignedBytes, Bytes, TensorExt};
 
 use crate::prelude::*;
 

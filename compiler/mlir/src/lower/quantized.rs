@@ -1,6 +1,6 @@
 //! Between a quantised tensor's stored integers and the floats that they express.
 
-use eyrie_graph::Tensor;
+use eyrie_graph::{Tensor, TensorExt};
 use eyrie_mlir_text::Quantization;
 
 use crate::prelude::*;

@@ -1,5 +1,6 @@
 //! Runs self-checking text, and asks for errors.
 
+use eyrie_compiler::internal::ModelExt;
 use eyrie_compiler::{Model, Options, Target};
 use eyrie_graph::Tensor;
 use eyrie_mlir::{Case, import_checks};

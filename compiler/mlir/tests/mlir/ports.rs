@@ -1,7 +1,7 @@
 //! The inputs and outputs of public functions.
 
 use eyrie_compiler::{Model, Options};
-use eyrie_graph::{ElementType, Tensor};
+use eyrie_graph::{ElementType, Tensor, TensorExt};
 use eyrie_runtime::{Session, TensorSpec};
 
 const NAMED: &str = r#"#x = loc("x")

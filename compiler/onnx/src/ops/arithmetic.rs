@@ -1,7 +1,7 @@
 //! Operators on the corresponding elements of several tensors, which are broadcast together.
 
 use eyrie_graph::build::accumulator;
-use eyrie_graph::{Builder, ElementType, Result, ScalarOp, Value, formula};
+use eyrie_graph::{Builder, ElementType, Result, ScalarOp, TensorExt, Value, formula};
 
 use super::reduce::Term;
 use super::unary::{chosen_gelu, swish};

@@ -1,7 +1,9 @@
 //! Tensors made from attributes, sizes and positions.
 
 use eyrie_graph::build::Flag;
-use eyrie_graph::{Builder, ElementType, Literal, Relation, Result, Size, Tensor, Value, formula};
+use eyrie_graph::{
+    Builder, ElementType, Literal, Relation, Result, Size, Tensor, TensorExt, Value, formula,
+};
 
 use super::{Operator, op};
 use crate::node::Node;

@@ -1,7 +1,8 @@
 //! How much `Resize` stretches each axis, from either its scales or its sizes.
 
 use eyrie_graph::{
-    BodyBuilder, Builder, ElementType, Result, Scalar, ScalarOp, Size, Tensor, Value, formula,
+    BodyBuilder, Builder, ElementType, Result, Scalar, ScalarOp, Size, Tensor, TensorExt, Value,
+    formula,
 };
 
 use super::interpolate::number;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use eyrie_graph::{ElementType, OpKind, interpret};
 use eyrie_onnx::{Options, decode_tensor, encode_tensor, external_files, import_bytes, proto};
-use eyrie_types::Bytes;
+use eyrie_types::{Bytes, ElementTypeExt};
 use prost::Message;
 
 use crate::model::{assert_close, check, failure, import, initializer, model, node, run, tensor};

@@ -9,7 +9,7 @@
 
 use eyrie_graph::{ElementType, Function, Literal, Result, Tensor, interpret, verify};
 use eyrie_onnx::{Options, encode_tensor, import_bytes, proto};
-use eyrie_types::Bytes;
+use eyrie_types::{Bytes, TensorExt};
 use prost::Message;
 
 fn split_type(text: &str) -> (ElementType, impl Iterator<Item = &str>) {

@@ -2,8 +2,9 @@
 
 use std::f64::consts::TAU;
 
+use eyrie_compiler::internal::ModelExt;
 use eyrie_compiler::{Model, Options, Target};
-use eyrie_graph::{Module, Tensor, interpret};
+use eyrie_graph::{Module, Tensor, TensorExt, interpret};
 use eyrie_runtime::{Session, TensorView};
 
 use crate::model::{assert_close, import, model, tensor};

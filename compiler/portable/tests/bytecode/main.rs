@@ -8,7 +8,7 @@ mod untrusted;
 use eyrie_hal::{Access, Arguments, CommandBuffer, Device, Dispatch, Span};
 use eyrie_hal_cpu::CpuDevice;
 use eyrie_kernel::Kernel;
-use eyrie_types::{Bytes, ElementType, Literal, Tensor};
+use eyrie_types::{Bytes, ElementType, Literal, Tensor, TensorExt};
 
 const SCRATCH: i64 = 4096;
 

@@ -2,7 +2,7 @@
 
 use eyrie_graph::{ScalarOp, interpret};
 use eyrie_kernel::{Access, Builder, numeric};
-use eyrie_types::{ElementType, ElementType::*, Literal, Tensor};
+use eyrie_types::{ElementType, ElementType::*, Literal, Tensor, TensorExt};
 
 const TYPES: [ElementType; 12] = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64];
 

@@ -5,7 +5,7 @@ use eyrie_graph::interpret::apply;
 use eyrie_kernel::gpu::GpuInst;
 use eyrie_kernel::{Access, Builder, Inst, numeric};
 use eyrie_types::ElementType::{self, Bf16, Bool, F16, F32, F64, I8, I32, I64, U32, U64};
-use eyrie_types::Literal;
+use eyrie_types::{ElementTypeExt, Literal};
 
 use crate::harness::{INVOCATIONS, builder, run};
 use crate::samples::{bound, distance, edges, random, rows};

@@ -1,7 +1,7 @@
 //! Bytecode that fails a call, with a message that gives the values at fault.
 
 use eyrie_graph::{Relation, Source, Symbol};
-use eyrie_runtime::abi;
+use eyrie_runtime::internal::abi;
 use eyrie_vm::{Opcode, Reg};
 
 use super::code::{Code, Int};

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use eyrie_runtime::abi::{self, Import};
+use eyrie_runtime::internal::abi::{self, Import};
 use eyrie_vm::{FunctionBuilder, ModuleBuilder, Opcode, Reg};
 
 /// An `i64` in `low..=high`. Without a register it is the constant `low`.

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use eyrie_graph::{ElementType, Launch, Size, Source, Type, Value};
-use eyrie_runtime::abi::{self, Buffers};
+use eyrie_graph::{ElementType, ElementTypeExt, Launch, Size, Source, Type, Value};
+use eyrie_runtime::internal::abi::{self, Buffers};
 use eyrie_vm::Reg;
 
 use super::checks::Blame;

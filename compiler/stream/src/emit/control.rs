@@ -1,7 +1,7 @@
 //! Bytecode for branches, loops and appends.
 
 use eyrie_graph::{Measure, Source, Value};
-use eyrie_runtime::abi;
+use eyrie_runtime::internal::abi;
 use eyrie_vm::{Label, Opcode, Reg, Type};
 
 use super::checks::Blame;

@@ -1,4 +1,4 @@
-//! From schedules to VM bytecode. `eyrie_runtime::abi` states the calls that it makes.
+//! From schedules to VM bytecode. `eyrie_runtime::internal::abi` states the calls that it makes.
 
 mod checks;
 mod code;
@@ -8,8 +8,9 @@ mod notes;
 mod sizes;
 
 use eyrie_graph::{Global, Relation, Size, Symbol, Value};
+use eyrie_runtime::Dim;
+use eyrie_runtime::internal::abi;
 use eyrie_runtime::internal::{ConstantPool, Linkage, Program};
-use eyrie_runtime::{Dim, abi};
 use eyrie_vm::ModuleBuilder;
 
 use self::checks::Blame;

@@ -1,7 +1,7 @@
 //! Bytecode that tells a profiler what each dispatch is. A call that nobody observes skips it.
 
 use cranelift_entity::EntityRef;
-use eyrie_runtime::abi;
+use eyrie_runtime::internal::abi;
 
 use super::commands::Recorder;
 use crate::schedule::{Command, Dispatch, Stage};

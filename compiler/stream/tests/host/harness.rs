@@ -5,7 +5,7 @@ use eyrie_graph::{
     Value,
 };
 use eyrie_hal_cpu::{CheckedBinding, CheckedKernels, Workgroup, checked_executable};
-use eyrie_runtime::internal::{Code, Image};
+use eyrie_runtime::internal::{Code, Image, SessionBuilderExt};
 use eyrie_runtime::{ErrorKind, Module, Session, SessionBuilder, TensorView};
 
 /// Each is given the number of its inputs as its first constant.

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use eyrie_types::Bytes;
 
-use crate::abi::ALIGNMENT;
+use crate::internal::abi::ALIGNMENT;
 
 /// The constants of a module, in the order in which they were added.
 #[derive(Clone, Debug, Default)]

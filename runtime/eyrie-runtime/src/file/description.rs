@@ -1,10 +1,11 @@
 //! Between the runtime's types and the messages that a file holds, which change apart.
 
-use eyrie_types::ElementType;
+use eyrie_types::{ElementType, ElementTypeExt};
 
 use super::wire;
 use crate::error::error;
 use crate::global::{Initial, Links};
+use crate::internal::SignatureExt;
 use crate::{Dim, Global, Result, Signature, TensorSpec};
 
 /// Something that a file holds as a message.

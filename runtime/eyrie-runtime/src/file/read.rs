@@ -8,8 +8,10 @@ use super::header::Header;
 use super::wire;
 use crate::error::{ensure, error};
 use crate::global::{Linkage, Links};
+use crate::internal::SignatureExt;
+use crate::internal::abi;
 use crate::signature::quoted;
-use crate::{Error, Result, Signature, Target, abi};
+use crate::{Error, Result, Signature, Target};
 
 pub(crate) struct Contents {
     pub signatures: Vec<Signature>,

@@ -22,7 +22,7 @@ const PIECE_BYTES: usize = 256 << 10;
 pub struct Program {
     /// The functions that users see.
     pub signatures: Vec<Signature>,
-    /// It exports each of them, as [`abi`](crate::abi) says.
+    /// It exports each of them, as [`abi`](crate::internal::abi) says.
     pub bytecode: eyrie_vm::Module,
     /// What a session holds for them.
     pub linkage: Linkage,

@@ -9,8 +9,9 @@ use super::engine::{Engine, Resources};
 use super::extension::prefix;
 use super::frame::{Frame, Recording};
 use super::{Interruption, lock};
-use crate::abi::Buffers;
 use crate::error::ensure;
+use crate::internal::abi::Buffers;
+use crate::internal::{SignatureExt, TensorSpecExt};
 use crate::{Error, OutputBuffer, Result, Signature, TensorView};
 
 /// The lists that a call fills, kept so that the next one allocates nothing.

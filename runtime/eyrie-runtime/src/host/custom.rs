@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eyrie_types::{AlignedBytes, ElementType, Tensor};
+use eyrie_types::{AlignedBytes, ElementType, ElementTypeExt, Tensor};
 use eyrie_vm::Call;
 
 use super::frame::Frame;

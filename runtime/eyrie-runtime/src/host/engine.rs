@@ -11,8 +11,9 @@ use super::call::Workspace;
 use super::frame::{Frame, Recording, Runtime};
 use super::imports;
 use super::state::State;
-use crate::abi::Buffers;
 use crate::error::error;
+use crate::internal::SignatureExt;
+use crate::internal::abi::Buffers;
 use crate::signature::quoted;
 use crate::{Error, ErrorKind, Module, Result, SessionBuilder, Signature, Target, TensorView};
 

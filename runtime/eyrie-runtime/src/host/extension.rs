@@ -1,7 +1,7 @@
 //! Outputs that are an input with more rows: finding them memory, and filling it.
 
 use eyrie_hal::{Buffer, BufferRef, Span};
-use eyrie_types::{ElementType, Tensor};
+use eyrie_types::{BytesExt, ElementType, Tensor};
 
 use super::engine::Resources;
 use super::frame::Frame;
@@ -9,7 +9,7 @@ use super::room::{Full, Prefix, capacity};
 use crate::error::error;
 use crate::{Error, Result, TensorView};
 
-/// An output that has been [reserved](crate::abi::RESERVE). Its sizes are bytes of one run.
+/// An output that has been [reserved](crate::internal::abi::RESERVE). Its sizes are bytes of one run.
 pub(super) struct Extension {
     /// The number of the output's buffer.
     pub output: usize,
@@ -29,7 +29,7 @@ pub(super) fn prefix<'a>(input: &TensorView<'a>) -> Option<&'a Prefix> {
 }
 
 impl Frame<'_> {
-    /// See [`abi::RESERVE`](crate::abi::RESERVE).
+    /// See [`abi::RESERVE`](crate::internal::abi::RESERVE).
     pub fn reserve(&mut self, arguments: [usize; 6]) -> Result<usize> {
         let [input, output, runs, row, old_rows, new_rows] = arguments;
         let position = input.wrapping_sub(self.numbers.input(0));
@@ -82,7 +82,7 @@ impl Frame<'_> {
         Ok(capacity)
     }
 
-    /// See [`abi::EXTEND`](crate::abi::EXTEND).
+    /// See [`abi::EXTEND`](crate::internal::abi::EXTEND).
     pub fn extend(&mut self, [output, source, offset]: [usize; 3]) -> Result<()> {
         let mut extensions = self.recording.extensions.iter_mut();
         let found = extensions.find(|extension| extension.output == output);

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::arguments::check_room;
 use super::engine::Resources;
 use super::extension::Extension;
-use crate::abi::Buffers;
 use crate::error::{ensure, error};
+use crate::internal::abi::Buffers;
 use crate::{Error, Result, Signature, TensorView};
 
 /// More than any program needs, and few enough that a faulty one cannot exhaust memory.
@@ -98,7 +98,7 @@ impl Frame<'_> {
         Ok(())
     }
 
-    /// See [`abi::PASS`](crate::abi::PASS).
+    /// See [`abi::PASS`](crate::internal::abi::PASS).
     pub fn pass(&mut self, moves: &[[usize; 2]], released: &[usize]) -> Result<()> {
         let sources = moves.iter().map(|&[to, from]| Ok((to, self.buffer(from)?.clone())));
         let sources = sources.collect::<Result<SmallVec<[_; 8]>>>()?;
@@ -107,7 +107,7 @@ impl Frame<'_> {
         { changes }.try_for_each(|(number, buffer)| self.replace(number, buffer).map(drop))
     }
 
-    /// See [`abi::GROW`](crate::abi::GROW).
+    /// See [`abi::GROW`](crate::internal::abi::GROW).
     pub fn grow(&mut self, [number, offset, length]: [usize; 3], bytes: usize) -> Result<()> {
         if offset == 0 && self.has_room(number, bytes) {
             return Ok(());
@@ -122,7 +122,7 @@ impl Frame<'_> {
         Ok(())
     }
 
-    /// See [`abi::DELIVER`](crate::abi::DELIVER).
+    /// See [`abi::DELIVER`](crate::internal::abi::DELIVER).
     pub fn deliver(&mut self, output: usize, [number, offset, length]: [usize; 3]) -> Result<()> {
         let source = self.buffer(number)?;
         if !self.is_lent(output) && offset == 0 && source.is_writable() {

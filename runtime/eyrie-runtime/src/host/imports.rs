@@ -9,8 +9,9 @@ use super::custom::{self, HostFunction};
 use super::frame::{Frame, Runtime};
 use super::observe::{self, Recorded};
 use crate::error::{ensure, error};
+use crate::internal::abi;
 use crate::signature::quoted;
-use crate::{Error, Result, abi};
+use crate::{Error, Result};
 
 /// All that `bytecode` may import: the runtime's own functions, and the host's.
 pub(super) fn link(

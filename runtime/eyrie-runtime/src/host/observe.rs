@@ -13,7 +13,7 @@ pub(crate) type RecordingObserver = Arc<dyn Fn(Recorded<'_>) + Send + Sync>;
 /// A step of a host program.
 #[allow(missing_docs)]
 pub enum Recorded<'a> {
-    /// See [`abi::NOTE`](crate::abi::NOTE).
+    /// See [`abi::NOTE`](crate::internal::abi::NOTE).
     Note { site: i64, operations: i64, bytes: i64, nodes: &'a str },
     /// It will run after those before it, unless it has no workgroups.
     Dispatch { workgroups: [i64; 3], bindings: &'a [Binding<'a>] },

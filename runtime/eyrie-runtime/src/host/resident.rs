@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use eyrie_hal::{Arguments, Buffer, CommandBuffer, Span};
-use eyrie_types::{Bytes, ElementType, Tensor};
+use eyrie_types::{Bytes, BytesExt, ElementType, Tensor};
 
 use super::arguments::check_room;
 use super::engine::Resources;

@@ -7,7 +7,7 @@ use std::alloc::{Layout, handle_alloc_error};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use eyrie_hal::Buffer;
-use eyrie_types::{AlignedBytes, Bytes, Tensor};
+use eyrie_types::{AlignedBytes, Bytes, BytesExt, Tensor};
 
 use super::lock;
 use crate::{Error, Result, Session};

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use eyrie_hal::Access;
 use eyrie_runtime::ErrorKind::{InvalidArgument, OutOfMemory};
+use eyrie_runtime::internal::SessionBuilderExt;
 use eyrie_runtime::{Device, ElementType, OutputBuffer, TensorView};
 
 use crate::fixture::*;

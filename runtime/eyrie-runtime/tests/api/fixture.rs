@@ -3,8 +3,10 @@
 use std::fmt::Debug;
 
 use eyrie_hal_cpu::{CheckedKernels, HOST_ARCHITECTURE, Workgroup, checked_executable};
-use eyrie_runtime::abi::{self, Buffers};
-use eyrie_runtime::internal::{Image, NativeExecutable, Program};
+use eyrie_runtime::internal::abi::{self, Buffers};
+use eyrie_runtime::internal::{
+    Image, NativeExecutable, Program, SessionBuilderExt, SignatureExt, TensorSpecExt,
+};
 use eyrie_runtime::{
     Dim, ElementType, ErrorKind, Result, Session, SessionBuilder, Signature, Tensor, TensorSpec,
     TensorView,

@@ -4,7 +4,8 @@ use std::error::Error;
 use std::sync::{Arc, Mutex};
 
 use eyrie_runtime::ErrorKind::{Import, Unsupported};
-use eyrie_runtime::{ElementType, Module, abi};
+use eyrie_runtime::internal::abi;
+use eyrie_runtime::{ElementType, Module};
 use tracing::span::{Attributes, Id, Record};
 
 use crate::fixture::*;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use cudarc::driver::sys;
 use eyrie_hal::{Allocator, Buffer, DeviceHeap, DeviceMemory, Error, Result};
-use eyrie_types::{ALIGNMENT, Bytes};
+use eyrie_types::{ALIGNMENT, Bytes, BytesExt};
 
 use super::context::{Handle, Stream, check};
 use super::memory::{address, start_download};

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use eyrie_graph::{Tensor, formula};
+use eyrie_graph::{Tensor, TensorExt, formula};
 
 use crate::dialects::linalg::syntax::NAMED;
 use crate::formulas::complex;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use eyrie_graph::TensorExt;
 use eyrie_graph::build::accumulator;
 use eyrie_graph::formula;
 

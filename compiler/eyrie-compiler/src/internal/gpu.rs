@@ -1,4 +1,4 @@
-//! Compiling for a GPU as far as its kernels, for tests to simulate. Any release may change it.
+//! Compiling for a GPU as far as its kernels, for tests to simulate.
 
 pub use eyrie_codegen::{Executable, Gpu};
 

@@ -4,6 +4,7 @@
 //! those of its outputs. It names memory by [`Buffers`]' numbers, and a *range* is a buffer, an
 //! offset and a length in bytes. Commands are recorded, and run in order by the next read, call of
 //! the host's own function, change of what a buffer's number names, or return.
+#![allow(missing_docs)]
 
 /// Where constants and an arena's slots start, relative to their buffers, is a multiple of this.
 pub const ALIGNMENT: usize = eyrie_types::ALIGNMENT;

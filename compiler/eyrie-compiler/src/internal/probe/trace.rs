@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use eyrie_graph::{
-    BodyBuilder, ElementType, Function, Op, OpKind, Size, Source, Structured, Symbol, Tensor, Type,
-    Value,
+    BodyBuilder, ElementType, Function, Op, OpKind, Size, Source, Structured, Symbol, Tensor,
+    TensorExt, Type, Value,
 };
 
 use super::nodes::{Node, add_outputs, fixed_values, nodes_of};

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use eyrie_graph::{ElementType, Function, Module, Op, Size, Symbol, Tensor, Type, Value, verify};
 
 use super::Trace;
+use crate::internal::ModelExt;
 use crate::{Compiled, Model, Options, Result};
 
 /// Some nodes of a model. What the others gave them in a [`Trace`] has become inputs.

@@ -17,6 +17,7 @@ pub(crate) use tap::add_taps;
 pub use trace::Trace;
 pub(crate) use trap::trap_nans;
 
+use crate::internal::ModelExt;
 use crate::{Error, Model, Phase, Result};
 
 /// The model in a file that holds a [`Part::text`]. Nothing proves that its loads are in bounds, so

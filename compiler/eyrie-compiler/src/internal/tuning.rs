@@ -1,5 +1,4 @@
 //! A model that is optimised once and then compiled with one script after another, for `eyrie tune`.
-//! Any release may change this.
 
 use std::collections::HashMap;
 
@@ -11,6 +10,7 @@ use eyrie_transform::{Outline, Setting};
 
 use crate::backend::Backend;
 use crate::error::contain;
+use crate::internal::OptionsExt;
 use crate::pipeline::{self, Product};
 use crate::script::Script;
 use crate::{Compiled, Error, Model, Options, Result};
