@@ -1,4 +1,4 @@
-//! A server on loopback that answers as the Hugging Face Hub does, for the repository `org/net`.
+//! A server on loopback that answers as the Hugging Face Hub does, for one repository.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Write};
@@ -9,6 +9,8 @@ use ring::digest::{SHA256, digest};
 
 #[derive(Default)]
 pub struct State {
+    /// `org/net`, unless a test changes it.
+    pub repository: &'static str,
     /// The address that downloads are redirected to.
     storage: String,
     /// The commit of each revision, as it is written in an address.
@@ -38,6 +40,7 @@ impl MockHub {
         let back = TcpListener::bind("127.0.0.2:0").or_else(|_| TcpListener::bind("127.0.0.1:0"));
         let back = back.unwrap();
         let hub = Self { address: front.local_addr().unwrap(), state: Arc::default() };
+        hub.state().repository = "org/net";
         hub.state().storage = back.local_addr().unwrap().to_string();
         for listener in [front, back] {
             let state = hub.state.clone();
@@ -121,7 +124,7 @@ fn answer(state: &State, path: &str, start: usize, token: Option<&str>) -> (Stri
         return (format!("307 Moved\r\nlocation: /org/net/{rest}"), Vec::new());
     }
     let is_allowed = state.needs_token.is_none() || state.needs_token == token;
-    let rest = path.strip_prefix("/org/net/resolve/").filter(|_| is_allowed);
+    let rest = path.strip_prefix(&format!("/{}/resolve/", state.repository)).filter(|_| is_allowed);
     let Some((revision, path)) = rest.and_then(|rest| rest.split_once('/')) else {
         return ("401 Unauthorized".into(), Vec::new());
     };

@@ -12,11 +12,15 @@ pub const BFLOAT16: i32 = 16;
 /// A node's operator, its inputs and its output, after which it is named: `make_OUTPUT`.
 pub type Line<'a> = (&'a str, &'a [&'a str], &'a str);
 
+fn input(name: &str, element: i32, sizes: &[&str]) -> ValueInfo {
+    let dim = |&size: &&str| Dimension { dim_param: size.into(), ..Default::default() };
+    let shape = Some(Shape { dim: sizes.iter().map(dim).collect() });
+    let tensor_type = Some(TensorType { elem_type: element, shape });
+    ValueInfo { name: name.into(), r#type: Some(Type { tensor_type, ..Default::default() }) }
+}
+
 /// A graph whose inputs are all `element[n]`, and in which every node's output is a result.
 pub fn graph(element: i32, inputs: &[&str], lines: &[Line]) -> Graph {
-    let dim = vec![Dimension { dim_param: "n".into(), ..Default::default() }];
-    let tensor_type = Some(TensorType { elem_type: element, shape: Some(Shape { dim }) });
-    let ty = Type { tensor_type, ..Default::default() };
     let node = |&(operator, inputs, output): &Line| Node {
         op_type: operator.into(),
         name: format!("make_{output}"),
@@ -25,10 +29,7 @@ pub fn graph(element: i32, inputs: &[&str], lines: &[Line]) -> Graph {
         ..Default::default()
     };
     Graph {
-        input: inputs
-            .iter()
-            .map(|&name| ValueInfo { name: name.into(), r#type: Some(ty.clone()) })
-            .collect(),
+        input: inputs.iter().map(|name| input(name, element, &["n"])).collect(),
         output: lines.iter().map(|line| ValueInfo { name: line.2.into(), r#type: None }).collect(),
         node: lines.iter().map(node).collect(),
         ..Default::default()
@@ -59,6 +60,20 @@ pub fn scaled_by_external_weight() -> Vec<u8> {
         data_type: FLOAT,
         data_location: 1,
         external_data: vec![Entry { key: "location".into(), value: "weights.bin".into() }],
+        ..Default::default()
+    });
+    encode(graph)
+}
+
+/// `(x: f32[batch, sequence_length]) -> y`, which is `x` times each of two weights.
+pub fn weighted() -> Vec<u8> {
+    let mut graph = graph(FLOAT, &[], &[("Mul", &["x", "w"], "y")]);
+    graph.input.push(input("x", FLOAT, &["batch", "sequence_length"]));
+    graph.initializer.push(Tensor {
+        name: "w".into(),
+        dims: vec![2, 1, 1],
+        data_type: FLOAT,
+        float_data: vec![2.0, 3.0],
         ..Default::default()
     });
     encode(graph)

@@ -86,8 +86,15 @@ impl Sandbox {
 
     /// `eyrie` with the arguments of `line`, split as a shell splits them.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_eyrie"));
-        command.args(shlex::split(line).unwrap()).current_dir(&self.folder);
+        let mut command = self.program(env!("CARGO_BIN_EXE_eyrie"));
+        command.args(shlex::split(line).unwrap());
+        command
+    }
+
+    /// Any program, in the folder and with its variables.
+    pub fn program(&self, name: &str) -> Command {
+        let mut command = Command::new(name);
+        command.current_dir(&self.folder);
         for (name, _) in std::env::vars_os() {
             let text = name.to_string_lossy().to_uppercase();
             if text.starts_with("HF_") || text.ends_with("_PROXY") || text == "EYRIE_CACHE_LIMIT" {

@@ -2,7 +2,7 @@
 
 use assert_cmd::prelude::OutputAssertExt;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, repository};
 
 fn with_script(lines: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -91,4 +91,26 @@ fn a_script_may_share_its_model_s_file() {
         let printed = String::from_utf8_lossy(&done.get_output().stderr);
         assert_eq!(printed.contains("found\n  stablehlo.negate"), is_run, "{printed}");
     }
+}
+
+/// Runs `command` on the example's softmax, under its script.
+fn scripted_softmax(command: &str, flags: &str) -> String {
+    let folder = repository().join("examples/softmax");
+    let [model, script] = ["softmax.mlir", "one_dispatch.mlir"].map(|name| folder.join(name));
+    let (model, script) = (model.display(), script.display());
+    Sandbox::new().stdout(&format!("{command} '{model}' --transform='{script}' {flags}"))
+}
+
+#[test]
+fn the_softmax_is_one_dispatch_on_vulkan_too() {
+    let printed = scripted_softmax("compile", "--target=vulkan --compile-to=executables");
+    assert_eq!(printed.matches("= launch ").count(), 1, "{printed}");
+}
+
+#[test]
+#[cfg(feature = "vulkan")]
+#[ignore = "needs Vulkan"]
+fn the_softmax_runs_on_vulkan() {
+    let values = "--input=64x256xf32=3 --expected_output=64x256xf32=0.00390625";
+    scripted_softmax("run", &format!("--device=vulkan {values}"));
 }

@@ -54,6 +54,13 @@ fn resize_in_every_rounding_mode() {
 }
 
 #[test]
+fn trilu_keeps_one_side_of_any_diagonal() {
+    let x = "i32[2,3] 1 2 3 4 5 6";
+    check_node(14, "Trilu", &[x], &["i32[2,3] 1 2 3 0 5 6"]);
+    check_node(14, "Trilu upper=0", &[x, "i64[] -1"], &["i32[2,3] 0 0 0 4 0 0"]);
+}
+
+#[test]
 fn depth_to_space_in_both_orders() {
     let x = ["i32[1,8,1,1] 0 1 2 3 4 5 6 7"];
     check_node(13, "DepthToSpace blocksize=2", &x, &["i32[1,2,2,2] 0 2 4 6 1 3 5 7"]);
