@@ -13,7 +13,10 @@ const WHOLE_FROM: f64 = (1u64 << 52) as f64;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fma {
     Native,
-    Emulated,
+    /// A product of `f32` is taken in `f64`, where it is exact. One of `f64` is split.
+    Widened,
+    /// The factors are split in halves, whose products are exact. That is slow, but needs no `f64`.
+    Split,
 }
 
 /// Any operation on floats but a comparison, a selection or a cast.
@@ -46,30 +49,24 @@ pub fn apply<'a>(op: ScalarOp, operands: &[Scalar<'a>], fma: Fma) -> Scalar<'a> 
 
 impl Fma {
     fn of<'a>(self, a: Scalar<'a>, b: Scalar<'a>, c: Scalar<'a>) -> Scalar<'a> {
-        a.shader.depends_on_fma.set(true);
-        if self == Fma::Native {
-            return a.math(MathFunction::Fma, &[b, c]);
+        match self {
+            Fma::Native => {
+                a.shader.needs_fused_fma.set(true);
+                a.math(MathFunction::Fma, &[b, c])
+            }
+            Fma::Widened if !a.is_wide() => {
+                let [a, b, c] = [a, b, c].map(|x| x.convert(Type::F64));
+                (a * b + c).convert(Type::F32)
+            }
+            _ => a.shader.call("fma", [a, b, c], split_fma),
         }
-        if !a.is_wide() {
-            // The product is exact in `f64`.
-            let [a, b, c] = [a, b, c].map(|x| x.convert(Type::F64));
-            return (a * b + c).convert(Type::F32);
-        }
-        // Boldo and Melquiond's method, from Dekker's exact product.
-        let ([a_high, a_low], [b_high, b_low], product) = (halves(a), halves(b), a * b);
-        let product_error =
-            a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low;
-        let [sum, sum_error] = exact_sum(product, c);
-        let error = sum_to_odd(sum_error, product_error);
-        let is_only_product = c.eq(0.0) & !a.eq(0.0) & !b.eq(0.0);
-        corrected(sum, error, sum + error).unless(is_only_product, product)
     }
 
     /// One step of Newton's method on the exact remainder. The device multiplies by a reciprocal,
-    /// so both are scaled first if that would underflow, or if the remainder would.
+    /// so both are scaled first if that would underflow, or if the remainder would leave the range.
     fn quotient<'a>(self, a: Scalar<'a>, b: Scalar<'a>) -> Scalar<'a> {
         let large = 2f64.powi(if a.is_wide() { 1000 } else { 100 });
-        let scale = a.number(1.0).unless(b.abs().gt(large), 2f64.powi(-32));
+        let scale = a.number(1.0).unless(a.abs().gt(large) | b.abs().gt(large), 2f64.powi(-32));
         let [small, modest] =
             if a.is_wide() { [-900, 900] } else { [-70, 60] }.map(|n| 2f64.powi(n));
         let scale = scale.unless(a.abs().lt(small) & b.abs().lt(modest), 2f64.powi(64));
@@ -86,13 +83,22 @@ impl Fma {
         let x = x.unless(is_small, x * 2f64.powi(126));
         let first = x.math(MathFunction::Sqrt, &[]);
         let near = self.of(self.of(-first, first, x), x.number(0.5) / first, first);
-        let bits = near.bitcast(if x.is_wide() { Type::U64 } else { Type::U32 });
-        let [below, above] = [bits - 1, bits + 1].map(|bits| bits.bitcast(x.ty));
+        let [below, above] = [bits(near) - 1, bits(near) + 1].map(|it| it.bitcast(x.ty));
         let root = near
             .unless(self.of(-below, near, x).le(0.0), below)
             .unless(self.of(-above, near, x).gt(0.0), above);
         first.unless(is_finite(near), root.unless(is_small, root * 2f64.powi(-63)))
     }
+}
+
+/// Boldo and Melquiond's method, from Dekker's exact product.
+fn split_fma([a, b, c]: [Scalar; 3]) -> Scalar {
+    let ([a_high, a_low], [b_high, b_low], product) = (halves(a), halves(b), a * b);
+    let product_error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low;
+    let [sum, sum_error] = exact_sum(product, c);
+    let error = sum_to_odd(sum_error, product_error);
+    let is_only_product = c.eq(0.0) & !a.eq(0.0) & !b.eq(0.0);
+    corrected(sum, error, sum + error).unless(is_only_product, product)
 }
 
 fn is_finite(x: Scalar) -> Scalar {
@@ -110,9 +116,15 @@ fn corrected<'a>(first: Scalar<'a>, error: Scalar<'a>, better: Scalar<'a>) -> Sc
     first.unless(is_finite(better) & !error.eq(0.0), better)
 }
 
-/// Two `f64` of 26 bits each, whose sum is `x`.
+/// A float's pattern, as a signed integer.
+fn bits(x: Scalar) -> Scalar {
+    x.bitcast(if x.is_wide() { Type::I64 } else { Type::I32 })
+}
+
+/// Two floats of half the precision each, whose sum is `x`.
 fn halves(x: Scalar) -> [Scalar; 2] {
-    let high = ((x.bitcast(Type::U64) + (1 << 26)) & (-1 << 27)).bitcast(Type::F64);
+    let dropped = if x.is_wide() { 27 } else { 12 };
+    let high = ((bits(x) + (1i64 << (dropped - 1))) & (-1i64 << dropped)).bitcast(x.ty);
     [high, x - high]
 }
 
@@ -123,10 +135,10 @@ fn exact_sum<'a>(a: Scalar<'a>, b: Scalar<'a>) -> [Scalar<'a>; 2] {
     [sum, (a - (sum - added)) + (b - added)]
 }
 
-/// The sum of two `f64`: exactly, or else the neighbour whose last bit is set.
+/// The sum of two floats: exactly, or else the neighbour whose last bit is set.
 fn sum_to_odd<'a>(a: Scalar<'a>, b: Scalar<'a>) -> Scalar<'a> {
     let [sum, lost] = exact_sum(a, b);
-    let bits = sum.bitcast(Type::I64);
-    let truncated = bits + ((bits ^ lost.bitcast(Type::I64)) >> 63);
-    sum.unless(lost.abs().gt(0.0), (truncated | 1).bitcast(Type::F64))
+    let sign = 8 * i64::from(sum.ty.width) - 1;
+    let truncated = bits(sum) + ((bits(sum) ^ bits(lost)) >> sign);
+    sum.unless(lost.abs().gt(0.0), (truncated | 1).bitcast(sum.ty))
 }

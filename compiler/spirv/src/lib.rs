@@ -2,7 +2,7 @@
 //!
 //! A kernel is [lowered](lower) lane by lane to a naga [shader], whose [memory] is all 32-bit
 //! words. [Integers](integer), [floats](float) and [casts](cast) get the guards that give them
-//! eyrie's meaning. naga validates the shader and writes it, and [strict] forbids fast maths.
+//! eyrie's meaning. naga validates the shader and writes it, and [`Code::from_naga`] forbids fast maths.
 //!
 //! Internal to eyrie.
 
@@ -15,11 +15,10 @@ mod lower;
 mod memory;
 mod scalar;
 mod shader;
-mod strict;
 mod survey;
 
 use eyrie_hal_wgpu::{Code, Entry};
-pub use eyrie_hal_wgpu::{FORMAT, Program};
+pub use eyrie_hal_wgpu::{FORMAT, Program, need};
 use eyrie_kernel::Kernel;
 use naga::back::spv;
 use naga::valid::{ValidationFlags, Validator};
@@ -47,24 +46,31 @@ pub fn compile(kernels: &[(&str, &Kernel)]) -> Result<Program, Error> {
 fn entry(name: &str, number: u32, kernel: &Kernel) -> Result<Entry, String> {
     kernel.verify().map_err(|error| error.to_string())?;
     let survey = Survey::of(kernel)?;
-    let write = |fma| {
+    let form = |fma| {
         let shader = Shader::default();
         lower::kernel(&shader, kernel, &survey, number, fma);
-        let depends_on_fma = shader.depends_on_fma.get();
-        code(shader, survey.workgroup.size as u32).map(|code| (code, depends_on_fma))
+        let needs_fused = shader.needs_fused_fma.get();
+        let mut code = code(shader, survey.workgroup.size as u32)?;
+        code.needs.extend(needs_fused.then(|| need::FUSED_FMA.to_owned()));
+        code.subgroup = if survey.shuffles { survey.workgroup.subgroup as u32 } else { 1 };
+        code.shared_bytes = survey.workgroup.shared_bytes() as u32;
+        Ok::<_, String>(code)
     };
-    let (code, depends_on_fma) = write(Fma::Native)?;
+    let mut forms = vec![form(Fma::Native)?];
+    if forms[0].needs(need::FUSED_FMA) {
+        forms.push(form(Fma::Widened)?);
+        if !forms[0].needs(need::F64) {
+            forms.push(form(Fma::Split)?);
+        }
+    }
     Ok(Entry {
         name: name.to_owned(),
-        code,
-        unfused: depends_on_fma.then(|| write(Fma::Emulated)).transpose()?.map(|(code, _)| code),
+        forms,
         bindings: kernel.bindings.len() as u32,
         has_scratch: survey.has_scratch(),
         counts_trips: survey.counts_trips,
         constants: survey.constants.clone(),
         invocations: survey.workgroup.size as u32,
-        subgroup: if survey.shuffles { survey.workgroup.subgroup as u32 } else { 1 },
-        shared_bytes: survey.workgroup.shared_bytes() as u32,
     })
 }
 
@@ -82,5 +88,5 @@ fn code(shader: Shader, invocations: u32) -> Result<Code, String> {
         ..spv::Options::default()
     };
     let words = spv::write_vec(&module, &info, &options, None).map_err(|e| e.to_string())?;
-    Ok(strict::with_exact_floats(&words))
+    Ok(Code::from_naga(&words))
 }

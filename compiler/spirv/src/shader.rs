@@ -1,6 +1,7 @@
-//! A naga module of one function, under construction.
+//! A naga module of one entry point, under construction.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 
 use eyrie_hal_wgpu::ENTRY_POINT;
 use naga::{
@@ -20,8 +21,10 @@ pub struct Shader {
     module: RefCell<naga::Module>,
     /// Its body is the innermost block that is open.
     function: RefCell<naga::Function>,
+    /// The functions that the entry point calls, by name and by the type that they work on.
+    helpers: RefCell<HashMap<(&'static str, naga::Scalar), Handle<naga::Function>>>,
     /// Whether it would be wrong on a device that rounds a product before adding it.
-    pub depends_on_fma: Cell<bool>,
+    pub needs_fused_fma: Cell<bool>,
     /// Whether invocations read what others have stored to the device's memory.
     pub shares_storage: Cell<bool>,
 }
@@ -71,7 +74,10 @@ impl Shader {
     /// Adds an expression, which is evaluated here unless it is a literal or a name.
     pub fn node(&self, expression: Expression) -> Node {
         let is_evaluated = !expression.needs_pre_emit()
-            && !matches!(expression, Expression::SubgroupOperationResult { .. });
+            && !matches!(
+                expression,
+                Expression::SubgroupOperationResult { .. } | Expression::CallResult(_)
+            );
         let node = self.function.borrow_mut().expressions.append(expression, NOWHERE);
         if is_evaluated {
             self.push(Statement::Emit(Range::new_from_bounds(node, node)));
@@ -126,11 +132,14 @@ impl Shader {
 
     /// A pointer to memory outside the function.
     pub fn global(&self, space: AddressSpace, slot: Option<u32>, ty: TypeInner) -> Node {
+        // The name keeps the type apart from a buffer's, which has a stride.
+        let name = (space == AddressSpace::WorkGroup).then(|| "shared".to_owned());
+        let ty = self.module.borrow_mut().types.insert(naga::Type { name, inner: ty }, NOWHERE);
         let global = naga::GlobalVariable {
             name: None,
             space,
             binding: slot.map(|binding| ResourceBinding { group: 0, binding }),
-            ty: self.ty(ty),
+            ty,
             init: None,
             memory_decorations: naga::MemoryDecorations::empty(),
         };
@@ -139,7 +148,35 @@ impl Shader {
     }
 
     pub fn built_in(&self, built_in: BuiltIn, ty: Handle<naga::Type>) -> Node {
-        let binding = Some(naga::Binding::BuiltIn(built_in));
+        self.argument(Some(naga::Binding::BuiltIn(built_in)), ty)
+    }
+
+    /// Calls a function whose operands and result have one type. Its `body` is written only once.
+    pub fn call<'a, const N: usize>(
+        &'a self,
+        name: &'static str,
+        operands: [Scalar<'a>; N],
+        body: fn([Scalar<'a>; N]) -> Scalar<'a>,
+    ) -> Scalar<'a> {
+        let (scalar, ty) = (operands[0].ty, self.ty(TypeInner::Scalar(operands[0].ty)));
+        let known = self.helpers.borrow().get(&(name, scalar)).copied();
+        let function = known.unwrap_or_else(|| {
+            let result = Some(naga::FunctionResult { ty, binding: None });
+            let caller = self.function.replace(naga::Function { result, ..Default::default() });
+            let value = body(operands.map(|x| Scalar { node: self.argument(None, ty), ..x }));
+            self.push(Statement::Return { value: Some(value.node) });
+            self.module.borrow_mut().functions.append(self.function.replace(caller), NOWHERE)
+        });
+        self.helpers.borrow_mut().insert((name, scalar), function);
+        let (result, arguments) = (
+            self.scalar(Expression::CallResult(function), scalar),
+            operands.map(|x| x.node).into(),
+        );
+        self.push(Statement::Call { function, arguments, result: Some(result.node) });
+        result
+    }
+
+    fn argument(&self, binding: Option<naga::Binding>, ty: Handle<naga::Type>) -> Node {
         let position = self.function.borrow().arguments.len() as u32;
         let argument = naga::FunctionArgument { name: None, ty, binding };
         self.function.borrow_mut().arguments.push(argument);

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use eyrie_hal::{
-    Allocator, Arguments, Buffer, CommandBuffer, DeferredQueue, Device, Error, Executable, Result,
-    Submission,
+    Allocator, Buffer, DeferredQueue, Device, Error, Executable, Executor, Result, Submission,
 };
 use eyrie_task::{Pool, available_threads};
 use eyrie_types::Bytes;
 
-use crate::executor::Executor;
+use crate::executor::CpuExecutor;
 use crate::{NativeExecutable, portable};
 
 /// More than any machine has cores; a larger request is a mistake.
@@ -19,7 +18,7 @@ const MAX_THREADS: usize = 4096;
 pub struct CpuDevice {
     name: &'static str,
     queue: DeferredQueue,
-    executor: Arc<Executor>,
+    executor: Arc<CpuExecutor>,
 }
 
 impl CpuDevice {
@@ -49,7 +48,7 @@ impl CpuDevice {
         Ok(Self {
             name,
             queue,
-            executor: Arc::new(Executor { pool, allocator: Allocator::host() }),
+            executor: Arc::new(CpuExecutor { pool, allocator: Allocator::host() }),
         })
     }
 
@@ -88,13 +87,11 @@ impl Device for CpuDevice {
         }
     }
 
-    fn execute(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
-        self.executor.execute(commands, arguments)
+    fn executor(&self) -> &dyn Executor {
+        &*self.executor
     }
 
     fn submit(&self, submission: Submission) {
-        let executor = self.executor.clone();
-        submission
-            .enqueue(&self.queue, move |commands, arguments| executor.execute(commands, arguments));
+        submission.enqueue(&self.queue, self.executor.clone());
     }
 }

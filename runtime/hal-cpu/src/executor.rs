@@ -8,8 +8,7 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use eyrie_hal::{
-    Allocator, Arguments, CommandBuffer, DispatchTiming, Error, Launch, Pinned, Region, Resolved,
-    Result, Step,
+    Allocator, Arguments, CommandBuffer, Error, Executor, Pinned, Region, Resolved, Result, Step,
 };
 use eyrie_task::Pool;
 
@@ -25,7 +24,7 @@ const SCRATCH_SPACING: usize = 128;
 /// host's code might drop the device, and so wait for the very dispatch that it is in.
 const INTERRUPTIBLE_RUN: usize = 8;
 
-pub struct Executor {
+pub struct CpuExecutor {
     pub pool: Pool,
     pub allocator: Allocator,
 }
@@ -57,8 +56,8 @@ impl Scratch {
     }
 }
 
-impl Executor {
-    pub fn execute(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
+impl Executor for CpuExecutor {
+    fn start(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
         let mut workspace = WORKSPACE.try_with(Cell::take).ok().flatten().unwrap_or_default();
         let outcome = self.run(commands, arguments, &mut workspace);
         workspace.resolved.clear();
@@ -66,6 +65,13 @@ impl Executor {
         outcome
     }
 
+    /// What is started here has ended too.
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl CpuExecutor {
     fn run(
         &self,
         commands: &CommandBuffer,
@@ -85,16 +91,13 @@ impl Executor {
                         (resolved.bindings(launch), resolved.constants(launch));
                     addresses.clear();
                     addresses.extend(regions.iter().map(address));
-                    let call = Call {
-                        code: code(commands, launch)?,
-                        launch,
-                        regions,
-                        addresses,
-                        constants,
-                    };
-                    observe(commands, arguments, &call, || {
-                        self.dispatch(&call, &scratch, arguments)
-                    })?;
+                    let code = launch.code(commands)?;
+                    let call = Call { code, launch, regions, addresses, constants };
+                    let watch = arguments.observer.as_ref().map(|it| (it, Instant::now()));
+                    self.dispatch(&call, &scratch, arguments)?;
+                    if let Some((observer, start)) = watch {
+                        observer(&resolved.timing(commands, launch, start, start.elapsed()));
+                    }
                 }
                 // SAFETY: resolved regions lie in pinned memory that allows the access, which
                 // `prepare` found to be the host's. These two hold the runs and do not overlap.
@@ -118,13 +121,8 @@ impl Executor {
         arguments: &Arguments,
         resolved: &Resolved,
     ) -> Result<Scratch> {
-        let mut largest = 0;
-        for step in resolved.steps() {
-            if let Step::Dispatch(launch) = step {
-                code(commands, launch)?;
-                largest = largest.max(launch.scratch);
-            }
-        }
+        resolved.launches().try_for_each(|launch| launch.code::<CpuCode>(commands).map(drop))?;
+        let largest = resolved.largest_scratch();
         let mut scratch = Scratch { memory: None, stride: 0 };
         if largest > 0 {
             scratch.stride =
@@ -164,32 +162,4 @@ impl Executor {
         }
         failure.into_inner().map_or(Ok(()), Err)
     }
-}
-
-fn code<'a>(commands: &'a CommandBuffer, launch: &Launch) -> Result<&'a CpuCode> {
-    let code = launch.executable(commands).downcast();
-    code.ok_or_else(|| Error::Invalid("an executable was loaded by another driver".into()))
-}
-
-/// Runs `dispatch`, timed if there is an observer.
-fn observe(
-    commands: &CommandBuffer,
-    arguments: &Arguments,
-    &Call { launch, constants, .. }: &Call<'_>,
-    dispatch: impl FnOnce() -> Result<()>,
-) -> Result<()> {
-    let watch = arguments.observer.as_ref().map(|observer| (observer, Instant::now()));
-    dispatch()?;
-    if let Some((observer, start)) = watch {
-        observer(&DispatchTiming {
-            duration: start.elapsed(),
-            start,
-            ordinal: launch.ordinal,
-            executable: launch.executable(commands),
-            entry: launch.entry,
-            workgroups: launch.workgroups,
-            constants,
-        });
-    }
-    Ok(())
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use eyrie_hal::{Error, Executable, Launch, LoadedCode, Region, Result};
 
 use crate::checked::{CheckedKernels, Workgroup};
+use crate::float_mode::DefaultFloats;
 use crate::native::KernelFn;
 use crate::pages::Pages;
 
@@ -65,6 +66,7 @@ impl Call<'_> {
     /// Each address must be valid for its region's length and access. `scratch` must be initialised
     /// memory of the launch's scratch size, for this thread alone.
     pub unsafe fn run(&self, ids: Range<u64>, scratch: *mut u8) -> Result<()> {
+        let _floats = DefaultFloats::enter();
         let entry = self.launch.entry as usize;
         let mut grid = Grid::at(ids.start, self.launch.workgroups);
         match &self.code.kernels {

@@ -23,6 +23,7 @@ mod checked;
 mod device;
 mod executor;
 mod features;
+mod float_mode;
 mod kernels;
 mod native;
 mod pages;

@@ -165,3 +165,23 @@ fn a_repeated_call_allocates_nothing() {
     (2..100).for_each(call);
     assert_eq!(ALLOCATIONS.get(), before);
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn kernels_keep_subnormals_in_a_program_that_flushes_them() {
+    use std::hint::black_box;
+    let set_mode = |mode: u32| {
+        // SAFETY: this thread's only arithmetic on floats is hidden from the compiler.
+        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &mode) }
+    };
+    let keeps = || black_box(black_box(f32::MIN_POSITIVE) / black_box(2.0f32)).to_bits() != 0;
+    let executable = kernel(move |_, _| keeps().then_some(()).ok_or("it was flushed".into()));
+    let mut commands = CommandBuffer::new();
+    commands.dispatch(line(&executable, 10_000, 0), [], []);
+    set_mode(0x9FC0);
+    // The workers inherit the mode.
+    let outcome = CpuDevice::local_task(Some(3)).unwrap().execute(&commands, &Arguments::default());
+    let is_restored = !keeps();
+    set_mode(0x1F80);
+    assert_eq!((outcome, is_restored), (Ok(()), true));
+}

@@ -12,7 +12,7 @@ pub const ENTRY_POINT: &str = "main";
 /// leaves some for the loops that it adds itself.
 pub const MOST_TRIPS: u64 = 32768;
 
-/// A module's kernels.
+/// A module's kernels. The encoding is positional, so any change needs a new [`FORMAT`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Program {
     pub entries: Vec<Entry>,
@@ -25,9 +25,8 @@ pub struct Program {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub name: String,
-    pub code: Code,
-    /// For a device whose `fma` rounds twice, if that makes a difference.
-    pub unfused: Option<Code>,
+    /// Ways to do the same work, the fastest first. A device takes the first that it can run.
+    pub forms: Vec<Code>,
     pub bindings: u32,
     pub has_scratch: bool,
     /// Whether it may exceed [`MOST_TRIPS`]. If a loop then ends early, it raises the alarm: it
@@ -36,17 +35,24 @@ pub struct Entry {
     /// Those that it reads, in the order in which they are packed.
     pub constants: Vec<Constant>,
     pub invocations: u32,
-    /// The fewest invocations that a subgroup may have.
+}
+
+/// A SPIR-V 1.4 module, and what it asks of a device.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Code {
+    pub words: Vec<u32>,
+    /// By [name](need). A driver passes over a form with a need that it does not know.
+    pub needs: Vec<String>,
+    /// It shuffles within runs of so many invocations, which must each lie in order in a subgroup.
     pub subgroup: u32,
     pub shared_bytes: u32,
 }
 
-/// A SPIR-V 1.4 module.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Code {
-    pub words: Vec<u32>,
-    pub needs_i64: bool,
-    pub needs_f64: bool,
+/// What a [`Code`] may need.
+pub mod need {
+    pub const I64: &str = "64-bit integers";
+    pub const F64: &str = "f64";
+    pub const FUSED_FMA: &str = "fused multiply-add";
 }
 
 /// One of a dispatch's constants, as a kernel reads it.
@@ -70,6 +76,12 @@ impl Program {
 impl Entry {
     pub fn storage_buffers(&self) -> u32 {
         self.bindings.saturating_add(u32::from(self.has_scratch) + u32::from(self.counts_trips))
+    }
+}
+
+impl Code {
+    pub fn needs(&self, need: &str) -> bool {
+        self.needs.iter().any(|name| name == need)
     }
 }
 

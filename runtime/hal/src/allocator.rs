@@ -122,11 +122,15 @@ impl Allocator {
             let evicted = state.evict_down_to(budget - (in_use + len));
             drop(state);
             drop(evicted);
-            let block = self.fresh_block(capacity).or_else(|| {
+            let mut block = self.fresh_block(capacity);
+            if matches!(block, Err(Error::OutOfMemory(_))) {
                 self.trim();
-                self.fresh_block(capacity)
-            });
-            lease.block = Some(block.ok_or(Error::OutOfMemory(len))?);
+                block = self.fresh_block(capacity);
+            }
+            lease.block = Some(block.map_err(|error| match error {
+                Error::OutOfMemory(_) => Error::OutOfMemory(len),
+                error => error,
+            })?);
             state = lock(&self.0.state);
         }
         state.usage.peak = state.usage.peak.max(in_use + len);
@@ -134,10 +138,10 @@ impl Allocator {
         Ok(lease)
     }
 
-    fn fresh_block(&self, capacity: usize) -> Option<Block> {
+    fn fresh_block(&self, capacity: usize) -> Result<Block> {
         match &self.0.heap {
             Some(heap) => heap.allocate(capacity).map(Block::Device),
-            None => HostBlock::new(capacity).map(Block::Host),
+            None => HostBlock::new(capacity).map(Block::Host).ok_or(Error::OutOfMemory(capacity)),
         }
     }
 }

@@ -12,6 +12,21 @@ use crate::{
 /// How often a blocked caller asks its interrupt whether to go on waiting.
 const INTERRUPT_PERIOD: Duration = Duration::from_millis(1);
 
+/// The part of a [`Device`] that runs commands, which the device shares with its queue.
+pub trait Executor: Send + Sync {
+    /// Like [`execute`](Self::execute), but it may return before the commands are done.
+    fn start(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()>;
+
+    /// Waits for all that has been started.
+    fn wait(&self) -> Result<()>;
+
+    /// Runs `commands`. Nothing of them is still running afterwards, even if one has failed.
+    fn execute(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
+        let started = self.start(commands, arguments);
+        started.and(self.wait())
+    }
+}
+
 /// Something that runs kernels, for any number of threads at once.
 ///
 /// It may be dropped on any thread, in one of its own callbacks too. Work that is running then
@@ -36,14 +51,19 @@ pub trait Device: Send + Sync {
     /// library is. `Unsupported` means that another of a module's targets may do.
     fn load(&self, format: &str, data: &Bytes) -> Result<Executable>;
 
+    /// What runs its commands.
+    fn executor(&self) -> &dyn Executor;
+
     /// Runs `commands` now, and returns when they are done. The calling thread does what work it
     /// can. Malformed commands are refused before any of them runs.
-    fn execute(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()>;
+    fn execute(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
+        self.executor().execute(commands, arguments)
+    }
 
     /// Like [`execute`](Self::execute), but it may return before the commands are done. Whatever
     /// this device does later, reads and writes of its buffers included, comes after them.
     fn start(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
-        self.execute(commands, arguments)
+        self.executor().start(commands, arguments)
     }
 
     /// Waits for what has been started, and brings the first so many bytes of each buffer to the host.

@@ -13,8 +13,8 @@ use crate::Result;
 
 /// A driver's source of memory that the host cannot address.
 pub trait DeviceHeap: Send + Sync {
-    /// A block of `capacity` bytes, or `None` if the device has no room.
-    fn allocate(&self, capacity: usize) -> Option<Arc<dyn DeviceMemory>>;
+    /// A block of `capacity` bytes, or `OutOfMemory` if the device has no room.
+    fn allocate(&self, capacity: usize) -> Result<Arc<dyn DeviceMemory>>;
 }
 
 /// A block from a [`DeviceHeap`]. Ranges are checked before these are called.

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::{Allocator, Buffer, CommandBuffer, DeferredQueue, Executable, Result, Timepoint};
+use crate::{
+    Allocator, Buffer, CommandBuffer, DeferredQueue, Executable, Executor, Result, Timepoint,
+};
 
 /// Asked now and then, on the thread that executes the commands, whether work may go on. An error
 /// stops the work, and is its result: usually `Cancelled` or `DeadlineExceeded`.
@@ -67,9 +69,9 @@ pub enum Operation {
 }
 
 impl Operation {
-    fn perform(self, execute: impl FnOnce(&CommandBuffer, &Arguments) -> Result<()>) -> Result<()> {
+    fn perform(self, executor: &dyn Executor) -> Result<()> {
         match self {
-            Self::Execute(commands, arguments) => execute(&commands, &arguments)?,
+            Self::Execute(commands, arguments) => executor.execute(&commands, &arguments)?,
             Self::Allocate(buffer, allocator) => buffer.commit(&allocator)?,
             Self::Free(buffer) => buffer.release(),
             Self::Barrier => {}
@@ -89,15 +91,11 @@ pub struct Submission {
 }
 
 impl Submission {
-    /// Puts it in a driver's `queue`, with that driver's way to `execute` commands.
-    pub fn enqueue(
-        self,
-        queue: &DeferredQueue,
-        execute: impl Fn(&CommandBuffer, &Arguments) -> Result<()> + Send + 'static,
-    ) {
+    /// Puts it in a driver's `queue`, for that driver's `executor`.
+    pub fn enqueue(self, queue: &DeferredQueue, executor: Arc<dyn Executor>) {
         let Self { waits, operation, signals } = self;
         queue.push(&waits, signals, move |completion| {
-            completion.finish(operation.perform(&execute))
+            completion.finish(operation.perform(&*executor))
         });
     }
 }

@@ -1,8 +1,9 @@
 //! Host buffers: what is copied, what is not, and what a stale handle gets.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use eyrie_hal::{Allocator, Buffer, lend};
+use eyrie_hal::{Allocator, Buffer, DeviceHeap, DeviceMemory, Error, Result, lend};
 use eyrie_types::{Bytes, ElementType};
 
 fn address(buffer: &Buffer) -> *const u8 {
@@ -83,4 +84,21 @@ fn growing_sizes_do_not_fill_the_cache() {
     let allocator = Allocator::host();
     (1..=64).for_each(|megabytes| drop(allocator.allocate(megabytes << 20).unwrap()));
     assert!(allocator.usage().cached <= (2 * 64 + 16) << 20, "{allocator:?}");
+}
+
+#[test]
+fn a_heap_that_fails_keeps_its_reason() {
+    struct Failing(Error);
+
+    impl DeviceHeap for Failing {
+        fn allocate(&self, _: usize) -> Result<Arc<dyn DeviceMemory>> {
+            Err(self.0.clone())
+        }
+    }
+
+    let lost = Error::DeviceLost("unplugged".into());
+    for (cause, told) in [(lost.clone(), lost), (Error::OutOfMemory(64), Error::OutOfMemory(5))] {
+        let allocator = Allocator::on_heap(Arc::new(Failing(cause)));
+        assert_eq!((allocator.allocate(5).unwrap_err(), allocator.usage().in_use), (told, 0));
+    }
 }

@@ -2,6 +2,7 @@
 
 use eyrie_compiler::internal::gpu::{self, Gpu};
 use eyrie_compiler::{Options, Target};
+use eyrie_spirv::need::{F64, FUSED_FMA, I64};
 
 use crate::{SOFTMAX, matmul, model, simulated};
 
@@ -12,16 +13,16 @@ fn compile(text: &str, gpu: Gpu) -> Result<eyrie_spirv::Program, eyrie_spirv::Er
 
 #[test]
 fn a_kernel_asks_a_device_only_for_what_it_uses() {
-    for (ty, needs) in
-        [("i8", [false; 2]), ("f16", [false; 2]), ("i64", [true, false]), ("f64", [false, true])]
-    {
+    for (ty, needs) in [("i8", &[][..]), ("f16", &[]), ("i64", &[I64]), ("f64", &[F64])] {
         let program = compile(&matmul(ty, ["33"; 3], [false; 2]), Gpu::VULKAN).unwrap();
         let [entry] = &program.entries[..] else { panic!("{ty} takes several kernels") };
-        assert_eq!([entry.code.needs_i64, entry.code.needs_f64], needs, "{ty}");
-        assert!(entry.unfused.is_none() && !entry.counts_trips, "{ty}");
+        assert_eq!(Vec::from_iter(entry.forms.iter().map(|it| &it.needs)), [needs], "{ty}");
+        assert!(!entry.counts_trips, "{ty}");
     }
     let softmax = compile(&SOFTMAX.replace('N', "n"), Gpu::VULKAN).unwrap().entries.remove(0);
-    assert!(softmax.unfused.is_some() && softmax.counts_trips && !softmax.code.needs_f64);
+    let needs = Vec::from_iter(softmax.forms.iter().map(|it| &it.needs));
+    assert_eq!(needs, [&[FUSED_FMA][..], &[F64], &[]]);
+    assert!(softmax.counts_trips);
 }
 
 #[test]

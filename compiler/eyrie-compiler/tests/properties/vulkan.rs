@@ -13,8 +13,7 @@ pub fn session(model: &Model, options: &Options) -> Result<Session, String> {
     let executable = gpu::compile(model, options).map_err(|error| error.to_string())?.1;
     let program = eyrie_spirv::compile(&executable.kernels()).map_err(|error| error.to_string())?;
     for entry in &program.entries {
-        let mut forms = entry.unfused.iter().chain([&entry.code]);
-        let validated = forms.try_for_each(|code| validate(&code.words));
+        let validated = entry.forms.iter().try_for_each(|code| validate(&code.words));
         validated.map_err(|report| format!("spirv-val refuses {}: {report}", entry.name))?;
     }
     let linked = options.clone().gpu(None).target(Target::Vulkan);

@@ -12,15 +12,18 @@ pub fn builder() -> Builder {
 }
 
 /// Runs a kernel whose bindings are the inputs and then an output of `len` bytes, and gives that.
+/// It runs as on a device that meets none of the `shunned` needs.
 pub fn run(
     kernel: &Kernel,
+    shunned: &[&str],
     workgroups: usize,
     constants: &[i64],
     inputs: &[Vec<u8>],
     len: usize,
 ) -> Result<Bytes> {
     let device = VulkanDevice::new()?;
-    let program = eyrie_spirv::compile(&[("test", kernel)]).unwrap();
+    let mut program = eyrie_spirv::compile(&[("test", kernel)]).unwrap();
+    program.entries[0].forms.retain(|code| !shunned.iter().any(|need| code.needs(need)));
     let executable = &device.load(FORMAT, &Bytes::new(program.to_bytes()))?;
     let upload = |bytes: &Vec<u8>| device.allocator().allocate_copy(bytes).unwrap();
     let (inputs, output) = (Vec::from_iter(inputs.iter().map(upload)), upload(&vec![0xAA; len]));

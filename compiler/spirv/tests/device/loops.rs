@@ -26,7 +26,7 @@ fn nest(outer: i32, inner: i32) -> Result<i32> {
     let next = b.end_for(counts[1], &middle, vec![next]);
     let end = b.end_for(counts[0], &[start], next);
     b.push(Inst::Gpu(GpuInst::StoreAtomic(output, end[0])), &[]);
-    let bytes = run(&b.finish(), 1, &[outer.into(), inner.into()], &[], 4)?;
+    let bytes = run(&b.finish(), &[], 1, &[outer.into(), inner.into()], &[], 4)?;
     Ok(i32::from_le_bytes(bytes[..].try_into().unwrap()))
 }
 

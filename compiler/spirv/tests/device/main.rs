@@ -5,3 +5,4 @@ mod loops;
 mod operations;
 #[path = "../../../llvm/tests/native/samples.rs"]
 mod samples;
+mod shared;

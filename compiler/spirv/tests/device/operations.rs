@@ -4,6 +4,7 @@ use eyrie_graph::ScalarOp::{self, *};
 use eyrie_graph::interpret::apply;
 use eyrie_kernel::gpu::GpuInst;
 use eyrie_kernel::{Access, Builder, Inst, numeric};
+use eyrie_spirv::need;
 use eyrie_types::ElementType::{self, Bf16, Bool, F16, F32, F64, I8, I32, I64, U32, U64};
 use eyrie_types::{ElementTypeExt, Literal};
 
@@ -28,6 +29,7 @@ fn compute(
     rows: &[Vec<Literal>],
     to: ElementType,
     sources: &[Source],
+    shunned: &[&str],
 ) -> Vec<Literal> {
     let (lanes, mut b) = (4 / to.bytes().min(4), builder());
     let [group, own] = [Inst::WorkgroupId(0), Inst::Gpu(GpuInst::InvocationId)]
@@ -68,7 +70,7 @@ fn compute(
         rows.iter().cycle().take(padded).map(element).flat_map(bytes).collect()
     };
     let inputs = Vec::from_iter((0..op.arity()).map(column));
-    let output = run(&b.finish(), workgroups, &[], &inputs, padded * to.bytes()).unwrap();
+    let output = run(&b.finish(), shunned, workgroups, &[], &inputs, padded * to.bytes()).unwrap();
     let bits = |element: &[u8]| element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
     output.chunks(to.bytes()).map(|element| Literal::from_bits(to, bits(element))).collect()
 }
@@ -89,7 +91,18 @@ fn fault(
     to: ElementType,
     sources: &[Source],
 ) -> Option<String> {
-    rows.iter().zip(compute(op, rows, to, sources)).find_map(|(row, actual)| {
+    fault_without(&[], op, rows, to, sources)
+}
+
+/// The same, on a device that meets none of the `shunned` needs.
+fn fault_without(
+    shunned: &[&str],
+    op: ScalarOp,
+    rows: &[Vec<Literal>],
+    to: ElementType,
+    sources: &[Source],
+) -> Option<String> {
+    rows.iter().zip(compute(op, rows, to, sources, shunned)).find_map(|(row, actual)| {
         let (from, expected) = (row[0].ty(), apply(op, row, to));
         let is_either_zero =
             matches!(op, Min | Max) && row.iter().chain([&actual]).all(|x| x.to_f64() == 0.0);
@@ -179,22 +192,38 @@ fn a_widened_integer_compares_with_a_literal() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-/// These are the ones that depend on how the device rounds a product, a quotient or a root.
+/// The operations that depend on how the device rounds a product, a quotient or a root.
+fn delicate() -> impl Iterator<Item = ScalarOp> {
+    let is_delicate =
+        |op: &ScalarOp| op.is_transcendental() || matches!(op, Div | Sqrt | Fma | Rem);
+    ScalarOp::ALL.iter().copied().filter(is_delicate)
+}
+
+fn random_rows(op: ScalarOp, ty: ElementType) -> Vec<Vec<Literal>> {
+    let argument = |index: u64| {
+        let signed = random(index) as i64 as f64 / 2f64.powi(63);
+        Literal::from_f64(ty, signed * [1e-3, 1.0, 7.0, 70.0][random(!index) as usize % 4])
+    };
+    (0..20_000).map(|n| (0..op.arity() as u64).map(|k| argument(3 * n + k)).collect()).collect()
+}
+
 #[test]
 #[ignore = "needs Vulkan"]
 fn random_arguments_keep_their_bounds() {
-    let is_delicate = |op: ScalarOp| op.is_transcendental() || matches!(op, Div | Sqrt | Fma | Rem);
-    let mut faults = Vec::new();
-    for &op in ScalarOp::ALL.iter().filter(|&&op| is_delicate(op)) {
-        for ty in [F32, F64] {
-            let argument = |index: u64| {
-                let signed = random(index) as i64 as f64 / 2f64.powi(63);
-                Literal::from_f64(ty, signed * [1e-3, 1.0, 7.0, 70.0][random(!index) as usize % 4])
-            };
-            let row = |n: u64| (0..op.arity() as u64).map(|k| argument(3 * n + k)).collect();
-            faults.extend(fault(op, &Vec::from_iter((0..20_000).map(row)), ty, &[]));
-        }
-    }
+    let cases = delicate().flat_map(|op| [(op, F32), (op, F64)]);
+    let faults =
+        Vec::from_iter(cases.flat_map(|(op, ty)| fault(op, &random_rows(op, ty), ty, &[])));
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+#[ignore = "needs Vulkan"]
+fn bounds_hold_with_neither_a_fused_fma_nor_wide_types() {
+    let faults = delicate().flat_map(|op| {
+        let rows = [rows(&vec![F32; op.arity()]), random_rows(op, F32)].concat();
+        fault_without(&[need::FUSED_FMA, need::F64, need::I64], op, &rows, F32, &[])
+    });
+    let faults = Vec::from_iter(faults);
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 

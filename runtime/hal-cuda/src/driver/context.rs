@@ -39,6 +39,14 @@ pub fn check(status: CUresult, doing: &str) -> Result<()> {
     })
 }
 
+/// The outcome of asking for so many `bytes`.
+pub fn check_allocation(status: CUresult, bytes: usize) -> Result<()> {
+    match status {
+        CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(Error::OutOfMemory(bytes)),
+        _ => check(status, "allocate memory"),
+    }
+}
+
 impl Context {
     /// The context, or why there is none.
     pub fn get() -> Result<&'static Self> {

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use eyrie_hal::{
-    Access, Allocator, Arguments, Buffer, CommandBuffer, DispatchTiming, Error, Launch, Region,
-    Resolved, Result, Step,
+    Access, Allocator, Arguments, Buffer, CommandBuffer, Error, Executor, Launch, Region, Resolved,
+    Result, Step, compile_in_parallel,
 };
 
 use super::context::Stream;
@@ -13,6 +13,7 @@ use super::kernels::{CudaCode, Kernel, Lazy};
 use super::launch::{Launcher, Launches};
 use super::memory::{self, GpuHeap};
 use super::own::OwnKernels;
+use crate::PtxKernel;
 
 /// The most blocks along each dimension.
 const GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
@@ -21,14 +22,14 @@ const ALIGNMENT: u64 = 16;
 /// The clock before a dispatch and after it.
 const READINGS_BYTES: usize = 16;
 
-pub struct Executor {
+pub struct CudaExecutor {
     pub stream: Arc<Stream>,
     pub allocator: Allocator,
     own: OwnKernels,
     launcher: Mutex<Launcher>,
 }
 
-impl Executor {
+impl CudaExecutor {
     pub fn new(stream: Arc<Stream>) -> Self {
         Self {
             allocator: Allocator::on_heap(Arc::new(GpuHeap {
@@ -40,9 +41,11 @@ impl Executor {
             stream,
         }
     }
+}
 
-    /// Queues the commands. With an observer, it also waits for them.
-    pub fn start(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
+impl Executor for CudaExecutor {
+    /// With an observer, it also waits.
+    fn start(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
         let mut resolved = Resolved::default();
         resolved.resolve(commands, arguments)?;
         let bases: Vec<_> = resolved.buffers().iter().map(memory::address).collect();
@@ -52,16 +55,13 @@ impl Executor {
             chain.hazards.touch(address, region.len, region.access);
             Ok(address)
         };
-        let dispatches = resolved.steps().iter().filter_map(|step| match step {
-            Step::Dispatch(launch) => Some(launch),
-            _ => None,
-        });
-        Lazy::load_all(&self.stream, dispatches.clone().filter_map(|it| kernel(commands, it).ok()));
+        let kernels = resolved.launches().filter_map(|launch| kernel(commands, launch).ok());
+        // Whoever needs a kernel that has failed tries again, and gets the error.
+        compile_in_parallel(kernels.filter(|it| !it.is_loaded()), |it| _ = it.get(&self.stream));
         let allocator = arguments.allocator.as_ref().unwrap_or(&self.allocator);
-        let scratch_bytes = dispatches.clone().map(|launch| launch.scratch).max().unwrap_or(0);
-        let (_scratch, scratch) = allocate(allocator, scratch_bytes)?;
+        let (_scratch, scratch) = allocate(allocator, resolved.largest_scratch())?;
         let observer = arguments.observer.as_ref();
-        let observed = observer.map_or(0, |_| dispatches.clone().count());
+        let observed = observer.map_or(0, |_| resolved.launches().count());
         let (readings, mut clock) = allocate(&self.allocator, observed * READINGS_BYTES)?;
         let mut read_clock = |chain: &mut Launches| {
             clock += 8;
@@ -78,7 +78,7 @@ impl Executor {
                     let bindings = resolved.bindings(launch).iter().map(|it| touch(&mut chain, it));
                     let addresses = bindings.chain([Ok(scratch)]).collect::<Result<_>>()?;
                     let kernel = kernel(commands, launch)?.get(&self.stream)?;
-                    dispatch(&mut chain, (kernel, &resolved, launch), addresses)?;
+                    dispatch(&mut chain, kernel, &resolved, launch, addresses)?;
                     read_clock(&mut chain)?;
                 }
                 Step::Copy { source, target, runs } => {
@@ -95,19 +95,15 @@ impl Executor {
         self.launcher.lock().unwrap_or_else(PoisonError::into_inner).launch(chain)?;
 
         if let (Some(observer), Some(readings)) = (observer, readings) {
-            for (launch, (start, duration)) in dispatches.zip(times(readings)?) {
-                observer(&DispatchTiming {
-                    ordinal: launch.ordinal,
-                    executable: launch.executable(commands),
-                    entry: launch.entry,
-                    workgroups: launch.workgroups,
-                    constants: resolved.constants(launch),
-                    start,
-                    duration,
-                });
+            for (launch, (start, duration)) in resolved.launches().zip(times(readings)?) {
+                observer(&resolved.timing(commands, launch, start, duration));
             }
         }
         Ok(())
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.stream.wait()
     }
 }
 
@@ -116,9 +112,7 @@ fn elsewhere() -> Error {
 }
 
 fn kernel<'a>(commands: &'a CommandBuffer, launch: &Launch) -> Result<&'a Lazy> {
-    let foreign = || Error::Invalid("an executable was loaded by another driver".into());
-    let code: &CudaCode = launch.executable(commands).downcast().ok_or_else(foreign)?;
-    Ok(&code.kernels[launch.entry as usize])
+    Ok(&launch.code::<CudaCode>(commands)?.kernels[launch.entry as usize])
 }
 
 /// A buffer and its address, unless it would be empty.
@@ -134,12 +128,14 @@ fn allocate(allocator: &Allocator, len: usize) -> Result<(Option<Buffer>, u64)> 
 /// Adds a dispatch, unless the kernel cannot take its sizes. `addresses` end with the scratch's.
 fn dispatch(
     chain: &mut Launches,
-    (kernel, resolved, launch): (&Arc<Kernel>, &Resolved, &Launch),
+    kernel: &Arc<Kernel>,
+    resolved: &Resolved,
+    launch: &Launch,
     addresses: Vec<u64>,
 ) -> Result<()> {
     let (interface, grid) = (&kernel.interface, launch.workgroups);
     let (name, narrow) = (&interface.name, &interface.narrow_constants);
-    resolved.check_narrow_indices(launch, name, &interface.element_bytes, narrow)?;
+    check_sizes(interface, resolved.bindings(launch), resolved.constants(launch))?;
     if grid.iter().zip(GRID).any(|(&count, most)| count > most) {
         let reason = format!("kernel `{name}` has {grid:?} workgroups, and CUDA allows {GRID:?}");
         return Err(Error::Unsupported(reason));
@@ -152,6 +148,23 @@ fn dispatch(
     let constants = resolved.constants(launch)[..narrow.len()].iter().map(|it| it.cast_unsigned());
     chain.push(kernel, grid, addresses.into_iter().chain(constants));
     Ok(())
+}
+
+/// Refuses sizes that are too large for a kernel's 32-bit indices.
+fn check_sizes(kernel: &PtxKernel, bindings: &[Region], constants: &[i64]) -> Result<()> {
+    let PtxKernel { name, element_bytes, narrow_constants, .. } = kernel;
+    if bindings.len() != element_bytes.len() || constants.len() < narrow_constants.len() {
+        return Err(Error::Invalid(format!("kernel `{name}` is given the wrong arguments")));
+    }
+    let lengths = bindings.iter().zip(element_bytes);
+    let lengths = lengths.map(|(region, &bytes)| (region.len / usize::from(bytes.max(1))) as i64);
+    let sizes = constants.iter().zip(narrow_constants).filter(|(_, narrow)| **narrow);
+    match lengths.chain(sizes.map(|(&size, _)| size)).find(|&n| i32::try_from(n).is_err()) {
+        None => Ok(()),
+        Some(size) => Err(Error::Unsupported(format!(
+            "kernel `{name}` has a size of {size}, and a GPU's indices have 32 bits"
+        ))),
+    }
 }
 
 /// When each dispatch began by the host's clock, taking the last to have just ended, and its length.

@@ -2,11 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_void};
-use std::num::NonZero;
 use std::ptr::{null_mut, without_provenance_mut};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::thread;
 
 use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option};
 use eyrie_hal::{Error, LoadedCode, Result};
@@ -32,6 +29,7 @@ pub struct CudaCode {
     pub kernels: Vec<Lazy>,
 }
 
+/// A kernel that is loaded at its first launch.
 pub struct Lazy {
     source: PtxKernel,
     loaded: OnceLock<Arc<Kernel>>,
@@ -71,34 +69,16 @@ impl Lazy {
         Self { source, loaded: OnceLock::new() }
     }
 
+    pub fn is_loaded(&self) -> bool {
+        self.loaded.get().is_some()
+    }
+
     pub fn get(&self, stream: &Arc<Stream>) -> Result<&Arc<Kernel>> {
         if let Some(kernel) = self.loaded.get() {
             return Ok(kernel);
         }
         let kernel = Arc::new(Kernel::load(stream, &self.source)?);
         Ok(self.loaded.get_or_init(|| kernel))
-    }
-
-    /// Loads several on all cores: each takes a good part of a second, unless it is in NVIDIA's cache.
-    pub fn load_all<'a>(stream: &Arc<Stream>, all: impl Iterator<Item = &'a Self>) {
-        let mut missing = Vec::from_iter(all.filter(|it| it.loaded.get().is_none()));
-        missing.sort_by_key(|&it| std::ptr::from_ref(it));
-        missing.dedup_by_key(|it| std::ptr::from_ref(*it));
-        if missing.len() < 2 {
-            return;
-        }
-        let next = AtomicUsize::new(0);
-        let work = || {
-            while let Some(kernel) = missing.get(next.fetch_add(1, Ordering::Relaxed)) {
-                // Whoever needs the kernel tries again, and gets the error.
-                let _ = kernel.get(stream);
-            }
-        };
-        let threads = thread::available_parallelism().map_or(1, NonZero::get).min(missing.len());
-        thread::scope(|scope| {
-            (1..threads).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, work)));
-            work();
-        });
     }
 }
 

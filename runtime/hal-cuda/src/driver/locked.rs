@@ -9,7 +9,7 @@ use cudarc::driver::sys;
 use eyrie_hal::{Allocator, Buffer, DeviceHeap, DeviceMemory, Error, Result};
 use eyrie_types::{ALIGNMENT, Bytes, BytesExt};
 
-use super::context::{Handle, Stream, check};
+use super::context::{Handle, Stream, check, check_allocation};
 use super::memory::{address, start_download};
 
 const RING_BYTES: usize = 4 << 20;
@@ -23,21 +23,20 @@ struct LockedBlock {
 }
 
 impl LockedBlock {
-    fn new(stream: &Arc<Stream>, capacity: usize) -> Option<Self> {
+    fn new(stream: &Arc<Stream>, capacity: usize) -> Result<Self> {
         let mut start = null_mut();
         // SAFETY: it writes an address.
-        let allocate =
-            || check(unsafe { sys::cuMemHostAlloc(&mut start, capacity, 0) }, "allocate");
-        stream.context.enter(allocate).ok()?;
+        let mut allocate = || unsafe { sys::cuMemHostAlloc(&mut start, capacity, 0) };
+        stream.context.enter(|| check_allocation(allocate(), capacity))?;
         // SAFETY: the block has that many bytes.
         unsafe { start.cast::<u8>().write_bytes(0, capacity) };
-        Some(Self { stream: stream.clone(), start: Handle(start.cast()) })
+        Ok(Self { stream: stream.clone(), start: Handle(start.cast()) })
     }
 }
 
 impl DeviceHeap for LockedHeap {
-    fn allocate(&self, capacity: usize) -> Option<Arc<dyn DeviceMemory>> {
-        Some(Arc::new(LockedBlock::new(&self.0, capacity)?))
+    fn allocate(&self, capacity: usize) -> Result<Arc<dyn DeviceMemory>> {
+        Ok(Arc::new(LockedBlock::new(&self.0, capacity)?))
     }
 }
 
@@ -123,7 +122,7 @@ impl Ring {
         }
         if len <= RING_BYTES / 2 {
             let (block, taken) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            *block = block.take().or_else(|| LockedBlock::new(stream, RING_BYTES));
+            *block = block.take().or_else(|| LockedBlock::new(stream, RING_BYTES).ok());
             if let Some(block) = block {
                 if *taken + len > RING_BYTES {
                     stream.wait()?;

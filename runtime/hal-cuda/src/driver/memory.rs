@@ -5,9 +5,9 @@ use std::any::Any;
 use std::sync::Arc;
 
 use cudarc::driver::sys;
-use eyrie_hal::{DeviceHeap, DeviceMemory, Pinned, Result};
+use eyrie_hal::{DeviceHeap, DeviceMemory, Error, Pinned, Result};
 
-use super::context::{Stream, check};
+use super::context::{Stream, check, check_allocation};
 use super::locked::Ring;
 
 /// Blocks of the GPU's memory. Every transfer takes its turn in the stream, so a block may go back
@@ -24,15 +24,15 @@ struct GpuBlock {
 }
 
 impl DeviceHeap for GpuHeap {
-    fn allocate(&self, capacity: usize) -> Option<Arc<dyn DeviceMemory>> {
+    fn allocate(&self, capacity: usize) -> Result<Arc<dyn DeviceMemory>> {
         let (context, mut address) = (self.stream.context, 0);
         if capacity > context.memory_bytes {
-            return None;
+            return Err(Error::OutOfMemory(capacity));
         }
         // SAFETY: it writes an address.
-        let allocate = || check(unsafe { sys::cuMemAlloc_v2(&mut address, capacity) }, "allocate");
-        context.enter(allocate).ok()?;
-        Some(Arc::new(GpuBlock { stream: self.stream.clone(), ring: self.ring.clone(), address }))
+        let mut allocate = || unsafe { sys::cuMemAlloc_v2(&mut address, capacity) };
+        context.enter(|| check_allocation(allocate(), capacity))?;
+        Ok(Arc::new(GpuBlock { stream: self.stream.clone(), ring: self.ring.clone(), address }))
     }
 }
 
@@ -55,9 +55,18 @@ impl Drop for GpuBlock {
     }
 }
 
+fn block(buffer: &Pinned) -> Option<Arc<GpuBlock>> {
+    (buffer.device_memory()? as Arc<dyn Any + Send + Sync>).downcast().ok()
+}
+
 /// Where a buffer starts on the GPU, if it is there.
 pub fn address(buffer: &Pinned) -> Option<u64> {
-    (&*buffer.device_memory()? as &dyn Any).downcast_ref().map(|block: &GpuBlock| block.address)
+    block(buffer).map(|block| block.address)
+}
+
+/// The stream in which a buffer's transfers take their turn, if it is on the GPU.
+pub fn home(buffer: &Pinned) -> Option<Arc<Stream>> {
+    block(buffer).map(|block| block.stream.clone())
 }
 
 /// # Safety

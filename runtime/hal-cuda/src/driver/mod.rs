@@ -12,13 +12,12 @@ mod own;
 use std::sync::Arc;
 
 use eyrie_hal::{
-    Allocator, Arguments, Buffer, CommandBuffer, DeferredQueue, Device, Error, Executable, Result,
-    Submission,
+    Allocator, Buffer, DeferredQueue, Device, Error, Executable, Executor, Result, Submission,
 };
 use eyrie_types::Bytes;
 
 use self::context::{Context, Stream};
-use self::executor::Executor;
+use self::executor::CudaExecutor;
 use self::kernels::CudaCode;
 pub use self::own::own_kernels;
 use crate::CudaExecutable;
@@ -30,7 +29,7 @@ const LOCKED_BYTES: usize = 256 << 20;
 /// may overlap.
 pub struct CudaDevice {
     queue: DeferredQueue,
-    executor: Arc<Executor>,
+    executor: Arc<CudaExecutor>,
     locked: Allocator,
 }
 
@@ -39,7 +38,8 @@ impl CudaDevice {
     pub fn new() -> Result<Self> {
         let stream = Arc::new(Stream::new(Context::get()?)?);
         let locked = Allocator::on_heap(Arc::new(locked::LockedHeap(stream.clone())));
-        let (locked, executor) = (locked.with_limit(LOCKED_BYTES), Arc::new(Executor::new(stream)));
+        let (locked, executor) =
+            (locked.with_limit(LOCKED_BYTES), Arc::new(CudaExecutor::new(stream)));
         Ok(Self { queue: DeferredQueue::threaded(), executor, locked })
     }
 }
@@ -59,8 +59,10 @@ impl Device for CudaDevice {
     }
 
     fn import(&self, buffer: Buffer, allocator: &Allocator) -> Result<Buffer> {
-        match memory::address(&buffer.pin()?) {
-            Some(_) => Ok(buffer),
+        match memory::home(&buffer.pin()?) {
+            Some(stream) if Arc::ptr_eq(&stream, &self.executor.stream) => Ok(buffer),
+            // Nothing else orders this device's work after what the other has queued for it.
+            Some(stream) => stream.wait().map(|()| buffer),
             None => buffer.copy_to(allocator),
         }
     }
@@ -73,12 +75,8 @@ impl Device for CudaDevice {
             .map(Executable::new)
     }
 
-    fn execute(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
-        execute(&self.executor, commands, arguments)
-    }
-
-    fn start(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
-        self.executor.start(commands, arguments)
+    fn executor(&self) -> &dyn Executor {
+        &*self.executor
     }
 
     fn finish(&self, results: &[(Buffer, usize)]) -> Result<Vec<Bytes>> {
@@ -86,14 +84,6 @@ impl Device for CudaDevice {
     }
 
     fn submit(&self, submission: Submission) {
-        let executor = self.executor.clone();
-        submission.enqueue(&self.queue, move |commands, arguments| {
-            execute(&executor, commands, arguments)
-        });
+        submission.enqueue(&self.queue, self.executor.clone());
     }
-}
-
-fn execute(executor: &Executor, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
-    let started = executor.start(commands, arguments);
-    started.and(executor.stream.wait())
 }

@@ -9,6 +9,7 @@ use wgpu::{BufferUsages, ErrorFilter, Features};
 
 use super::adapter;
 use super::kernels::Pipeline;
+use super::probe::Findings;
 use super::run::Lane;
 
 /// The most that passes to or from the host at once.
@@ -24,8 +25,7 @@ pub struct Gpu {
     pub limits: wgpu::Limits,
     pub features: Features,
     pub memory_bytes: u64,
-    /// Whether its `fma` rounds once. It is found out when a kernel first depends on that.
-    pub fuses: OnceLock<Result<bool>>,
+    pub findings: Findings,
     /// The bytes that have been uploaded since they were last waited for.
     pub staged: AtomicUsize,
     pub transfer: OnceLock<Result<Pipeline>>,
@@ -78,7 +78,7 @@ impl Gpu {
         device.on_uncaptured_error(Arc::new(move |error| {
             on_error.get_or_init(|| error.to_string());
         }));
-        let (fuses, staged, transfer, lanes, downloads, backlog) = Default::default();
+        let (findings, staged, transfer, lanes, downloads, backlog) = Default::default();
         let memory_bytes = properties.memory_bytes;
         Ok(Self {
             device,
@@ -87,7 +87,7 @@ impl Gpu {
             limits,
             features,
             memory_bytes,
-            fuses,
+            findings,
             staged,
             transfer,
             lanes,

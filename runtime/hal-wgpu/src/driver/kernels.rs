@@ -1,8 +1,6 @@
 //! A loaded program. A kernel's pipeline is made when it is first dispatched.
 #![allow(unsafe_code)]
 
-use std::num::NonZero;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use eyrie_hal::{Error, LoadedCode, Result};
@@ -10,13 +8,20 @@ use wgpu::{BufferBindingType, Features};
 
 use super::gpu::Gpu;
 use super::probe;
-use crate::{Code, ENTRY_POINT, Entry, Program};
+use crate::{Code, ENTRY_POINT, Entry, Program, need};
 
 pub struct Kernels {
     pub gpu: Arc<Gpu>,
-    pub entries: Vec<Entry>,
+    pub kernels: Vec<Kernel>,
     names: Vec<String>,
-    pipelines: Vec<OnceLock<Result<Pipeline>>>,
+}
+
+pub struct Kernel {
+    /// All but its forms.
+    pub entry: Entry,
+    /// The form that suits the device.
+    code: Code,
+    pipeline: OnceLock<Result<Pipeline>>,
 }
 
 #[derive(Clone)]
@@ -33,64 +38,39 @@ impl LoadedCode for Kernels {
 
 impl Kernels {
     /// Refuses a program if the device lacks anything that any kernel needs.
-    pub fn load(gpu: &Arc<Gpu>, Program { mut entries }: Program) -> Result<Self> {
-        for entry in &mut entries {
-            if let Some(unfused) = entry.unfused.take()
-                && !probe::fuses(gpu)?
-            {
-                entry.code = unfused;
-            }
-            admit(gpu, entry).map_err(|lack| {
-                Error::Unsupported(format!("kernel `{}` needs {lack}", entry.name))
-            })?;
-        }
+    pub fn load(gpu: &Arc<Gpu>, Program { entries }: Program) -> Result<Self> {
         let names = entries.iter().map(|entry| entry.name.clone()).collect();
-        let pipelines = entries.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { gpu: gpu.clone(), entries, names, pipelines })
-    }
-
-    pub fn pipeline(&self, entry: usize) -> Result<Pipeline> {
-        self.pipelines[entry].get_or_init(|| self.compile(&self.entries[entry])).clone()
-    }
-
-    fn compile(&self, entry: &Entry) -> Result<Pipeline> {
-        let name = ENTRY_POINT.into();
-        let workgroup_size = (entry.invocations, 1, 1);
-        let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
-            label: Some(&entry.name),
-            entry_points: vec![wgpu::PassthroughShaderEntryPoint { name, workgroup_size }].into(),
-            spirv: Some(entry.code.words[..].into()),
-            ..Default::default()
-        };
-        // SAFETY: SPIR-V is trusted as machine code is, which `Device::load` says.
-        let module = || unsafe { self.gpu.device.create_shader_module_passthrough(descriptor) };
-        Pipeline::new(&self.gpu, module, entry.storage_buffers(), !entry.constants.is_empty())
+        let kernels = entries.into_iter().map(|entry| Kernel::choose(gpu, entry));
+        Ok(Self { gpu: gpu.clone(), kernels: kernels.collect::<Result<_>>()?, names })
     }
 }
 
-/// Makes the pipelines that these kernels still lack, on every core: a driver's compiler is slow.
-pub fn prepare<'a>(wanted: impl Iterator<Item = (&'a Kernels, usize)>) {
-    let mut missing = Vec::from_iter(wanted.filter(|(it, n)| it.pipelines[*n].get().is_none()));
-    missing.sort_by_key(|&(_, entry)| entry);
-    missing.dedup_by_key(|&mut (_, entry)| entry);
-    if missing.len() < 2 {
-        return;
+impl Kernel {
+    /// Takes the first form that the device can run, or says what it lacks for the last.
+    fn choose(gpu: &Gpu, mut entry: Entry) -> Result<Self> {
+        let mut reason = "code, and has none".to_owned();
+        for code in std::mem::take(&mut entry.forms) {
+            match lack(gpu, &entry, &code)? {
+                Some(lack) => reason = lack,
+                None => return Ok(Self { entry, code, pipeline: OnceLock::new() }),
+            }
+        }
+        Err(Error::Unsupported(format!("kernel `{}` needs {reason}", entry.name)))
     }
-    let next = AtomicUsize::new(0);
-    let work = || {
-        while let Some(&(kernels, entry)) = missing.get(next.fetch_add(1, Relaxed)) {
-            // A failure is kept, for the dispatch to find.
-            let _ = kernels.pipeline(entry);
-        }
-    };
-    let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
-    std::thread::scope(|scope| {
-        for _ in 1..threads.min(missing.len()) {
-            // Without the thread, the others do its share.
-            let _ = std::thread::Builder::new().spawn_scoped(scope, work);
-        }
-        work();
-    });
+
+    pub fn has_pipeline(&self) -> bool {
+        self.pipeline.get().is_some()
+    }
+
+    /// A failure to make it is kept too.
+    pub fn pipeline(&self, gpu: &Gpu) -> Result<Pipeline> {
+        let Self { entry, code, pipeline } = self;
+        let (buffers, has_constants) = (entry.storage_buffers(), !entry.constants.is_empty());
+        let make = || {
+            Pipeline::from_spirv(gpu, &entry.name, code, entry.invocations, buffers, has_constants)
+        };
+        pipeline.get_or_init(make).clone()
+    }
 }
 
 impl Pipeline {
@@ -98,7 +78,7 @@ impl Pipeline {
     ///
     /// wgpu refuses a buffer that a dispatch binds both read-only and writable, and an arena is
     /// both. So it is told that all are writable, whatever the module itself declares.
-    pub fn new(
+    fn new(
         gpu: &Gpu,
         module: impl FnOnce() -> wgpu::ShaderModule,
         storage_buffers: u32,
@@ -132,6 +112,26 @@ impl Pipeline {
         })
     }
 
+    pub fn from_spirv(
+        gpu: &Gpu,
+        label: &str,
+        code: &Code,
+        invocations: u32,
+        storage_buffers: u32,
+        has_constants: bool,
+    ) -> Result<Self> {
+        let (name, workgroup_size) = (ENTRY_POINT.into(), (invocations, 1, 1));
+        let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
+            label: Some(label),
+            entry_points: vec![wgpu::PassthroughShaderEntryPoint { name, workgroup_size }].into(),
+            spirv: Some(code.words[..].into()),
+            ..Default::default()
+        };
+        // SAFETY: SPIR-V is trusted as machine code is, which `Device::load` says.
+        let module = || unsafe { gpu.device.create_shader_module_passthrough(descriptor) };
+        Self::new(gpu, module, storage_buffers, has_constants)
+    }
+
     /// For one of the driver's own kernels.
     pub fn from_wgsl(gpu: &Gpu, text: &str, storage_buffers: u32) -> Result<Self> {
         let source = wgpu::ShaderSource::Wgsl(text.into());
@@ -140,18 +140,24 @@ impl Pipeline {
     }
 }
 
-/// Says what `entry` needs that the device has not got, if anything.
-fn admit(gpu: &Gpu, entry: &Entry) -> Result<(), String> {
+/// What a form of `entry` needs that the device has not got, if anything.
+fn lack(gpu: &Gpu, entry: &Entry, code: &Code) -> Result<Option<String>> {
     let Gpu { info: wgpu::AdapterInfo { name, subgroup_min_size, .. }, limits, features, .. } = gpu;
-    let Code { needs_i64, needs_f64, .. } = entry.code;
-    for (is_needed, feature, what) in [
-        (needs_i64, Features::SHADER_INT64, "64-bit integers"),
-        (needs_f64, Features::SHADER_F64, "f64"),
-        (entry.subgroup > 1, Features::SUBGROUP, "subgroup shuffles"),
-    ] {
-        if is_needed && !features.contains(feature) {
-            return Err(format!("{what}, which {name} does not have"));
+    let absent = |what: &str| Ok(Some(format!("{what}, which {name} does not have")));
+    for what in &code.needs {
+        let is_met = match what.as_str() {
+            need::I64 => features.contains(Features::SHADER_INT64),
+            need::F64 => features.contains(Features::SHADER_F64),
+            need::FUSED_FMA => probe::fuses(gpu)?,
+            _ => return Ok(Some(format!("{what:?}, which takes a later version of eyrie"))),
+        };
+        if !is_met {
+            return absent(what);
         }
+    }
+    let shuffles = code.subgroup > 1;
+    if shuffles && !features.contains(Features::SUBGROUP) {
+        return absent("subgroup shuffles");
     }
     let invocations =
         limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
@@ -159,12 +165,15 @@ fn admit(gpu: &Gpu, entry: &Entry) -> Result<(), String> {
     for (needed, most, what) in [
         (entry.storage_buffers(), limits.max_storage_buffers_per_shader_stage, "buffers"),
         (entry.invocations, invocations, "invocations in a workgroup"),
-        (entry.subgroup, (*subgroup_min_size).max(1), "invocations in every subgroup"),
-        (entry.shared_bytes, shared_bytes, "bytes of shared memory"),
+        (code.subgroup, (*subgroup_min_size).max(1), "invocations in every subgroup"),
+        (code.shared_bytes, shared_bytes, "bytes of shared memory"),
     ] {
         if needed > most {
-            return Err(format!("{needed} {what}, and {name} has {most}"));
+            return Ok(Some(format!("{needed} {what}, and {name} has {most}")));
         }
     }
-    Ok(())
+    if shuffles && !probe::shuffles_in_order(gpu, entry.invocations.max(1), code.subgroup)? {
+        return absent("subgroups that are filled in order");
+    }
+    Ok(None)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use eyrie_hal::{Arguments, Buffer, DeviceHeap, DeviceMemory, Error, Pinned, Result, Runs};
+use eyrie_hal::{Buffer, DeviceHeap, DeviceMemory, Error, Pinned, Result, Runs};
 use eyrie_types::{AlignedBytes, Bytes};
 
 use super::download::{self, Piece};
@@ -35,8 +35,8 @@ pub struct Address<'a> {
 }
 
 impl DeviceHeap for Heap {
-    fn allocate(&self, capacity: usize) -> Option<Arc<dyn DeviceMemory>> {
-        Memory::new(&self.0, capacity).ok().map(|memory| Arc::new(memory) as _)
+    fn allocate(&self, capacity: usize) -> Result<Arc<dyn DeviceMemory>> {
+        Memory::new(&self.0, capacity).map(|memory| Arc::new(memory) as _)
     }
 }
 
@@ -113,7 +113,7 @@ impl Memory {
         let (word, mut jobs) = (Self::new(&self.gpu, 4)?, Vec::new());
         word.write_words(0, &[source, &[0; 3]].concat()[..4])?;
         transfer::copy(&self.gpu, &mut jobs, [word.at(0), self.at(offset)], one_run(source.len()))?;
-        run::start(&self.gpu, &jobs, &Arguments::default(), &|_, _, _| {}).map(drop)
+        run::start_own(&self.gpu, &jobs)
     }
 }
 

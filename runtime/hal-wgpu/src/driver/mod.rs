@@ -18,21 +18,20 @@ mod transfer;
 use std::sync::Arc;
 
 use eyrie_hal::{
-    Allocator, Arguments, Buffer, CommandBuffer, DeferredQueue, Device, Error, Executable, Result,
-    Submission,
+    Allocator, Buffer, DeferredQueue, Device, Error, Executable, Executor, Result, Submission,
 };
 use eyrie_types::Bytes;
 
 use self::gpu::Gpu;
 use self::kernels::Kernels;
 use self::memory::{Heap, Memory};
+use self::plan::VulkanExecutor;
 use crate::{FORMAT, Program};
 
 /// The best of this machine's Vulkan adapters, as a device.
 pub struct VulkanDevice {
     queue: DeferredQueue,
-    gpu: Arc<Gpu>,
-    allocator: Allocator,
+    executor: Arc<VulkanExecutor>,
 }
 
 impl VulkanDevice {
@@ -50,22 +49,23 @@ impl VulkanDevice {
 
     /// For tests: another device on this one's connection.
     pub fn sibling(&self) -> Self {
-        Self::on(self.gpu.clone())
+        Self::on(self.executor.gpu.clone())
     }
 
     /// For tests: loses the connection, as a reset of the hardware would.
     pub fn lose(&self) {
-        self.gpu.device.destroy();
+        self.executor.gpu.device.destroy();
     }
 
     fn on(gpu: Arc<Gpu>) -> Self {
         let allocator = Allocator::on_heap(Arc::new(Heap(gpu.clone())));
-        Self { queue: DeferredQueue::threaded(), gpu, allocator }
+        let executor = Arc::new(VulkanExecutor { gpu, allocator });
+        Self { queue: DeferredQueue::threaded(), executor }
     }
 
     /// Whether the adapter is a program on the CPU, such as lavapipe.
     pub fn is_software(&self) -> bool {
-        self.gpu.is_software()
+        self.executor.gpu.is_software()
     }
 }
 
@@ -75,16 +75,16 @@ impl Device for VulkanDevice {
     }
 
     fn description(&self) -> String {
-        let wgpu::AdapterInfo { name, driver, driver_info, .. } = &self.gpu.info;
+        let wgpu::AdapterInfo { name, driver, driver_info, .. } = &self.executor.gpu.info;
         format!("{name}, {driver} {driver_info}")
     }
 
     fn allocator(&self) -> &Allocator {
-        &self.allocator
+        &self.executor.allocator
     }
 
     fn import(&self, buffer: Buffer, allocator: &Allocator) -> Result<Buffer> {
-        if Memory::of(&buffer.pin()?, &self.gpu).is_ok() {
+        if Memory::of(&buffer.pin()?, &self.executor.gpu).is_ok() {
             return Ok(buffer);
         }
         buffer.copy_to(allocator)
@@ -95,35 +95,18 @@ impl Device for VulkanDevice {
             return Err(Error::Unsupported(format!("vulkan cannot run `{format}` code")));
         }
         let program = Program::from_bytes(data).map_err(Error::Invalid)?;
-        Kernels::load(&self.gpu, program).map(Executable::new)
+        Kernels::load(&self.executor.gpu, program).map(Executable::new)
     }
 
-    fn execute(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
-        execute(&self.gpu, &self.allocator, commands, arguments)
-    }
-
-    fn start(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
-        plan::start(&self.gpu, &self.allocator, commands, arguments)
+    fn executor(&self) -> &dyn Executor {
+        &*self.executor
     }
 
     fn finish(&self, results: &[(Buffer, usize)]) -> Result<Vec<Bytes>> {
-        memory::read_all(&self.gpu, results)
+        memory::read_all(&self.executor.gpu, results)
     }
 
     fn submit(&self, submission: Submission) {
-        let (gpu, allocator) = (self.gpu.clone(), self.allocator.clone());
-        submission.enqueue(&self.queue, move |commands, arguments| {
-            execute(&gpu, &allocator, commands, arguments)
-        });
+        submission.enqueue(&self.queue, self.executor.clone());
     }
-}
-
-fn execute(
-    gpu: &Arc<Gpu>,
-    allocator: &Allocator,
-    commands: &CommandBuffer,
-    arguments: &Arguments,
-) -> Result<()> {
-    let started = plan::start(gpu, allocator, commands, arguments);
-    started.and(gpu.wait())
 }

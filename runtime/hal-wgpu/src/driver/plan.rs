@@ -4,16 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use eyrie_hal::{
-    Access, Allocator, Arguments, CommandBuffer, DispatchTiming, Error, Launch, Pinned, Region,
-    Resolved, Result, Step,
+    Access, Allocator, Arguments, CommandBuffer, Error, Executor, Launch, Pinned, Region, Resolved,
+    Result, Step, compile_in_parallel,
 };
 
 use super::gpu::Gpu;
 use super::job::{Dispatch, Job, Window};
-use super::kernels::{self, Kernels};
+use super::kernels::{Kernel, Kernels};
 use super::memory::{Memory, one_run};
 use super::{run, transfer};
 use crate::Entry;
+
+pub struct VulkanExecutor {
+    pub gpu: Arc<Gpu>,
+    pub allocator: Allocator,
+}
 
 struct Plan<'a> {
     gpu: &'a Arc<Gpu>,
@@ -21,65 +26,57 @@ struct Plan<'a> {
     commands: &'a CommandBuffer,
     resolved: &'a Resolved,
     jobs: Vec<Job>,
+    scratch_bytes: usize,
     /// Working memory that the jobs share, by number and from the smallest up. Number 0 is the
     /// scratch, and the rest stand in for a dispatch's bindings.
     spares: BTreeMap<usize, Vec<Pinned>>,
 }
 
-/// Submits `commands`. There is one queue, so their memory can go back to its pool at once.
-pub fn start(
-    gpu: &Arc<Gpu>,
-    allocator: &Allocator,
-    commands: &CommandBuffer,
-    arguments: &Arguments,
-) -> Result<()> {
-    let mut resolved = Resolved::default();
-    resolved.resolve(commands, arguments)?;
-    let allocator = arguments.allocator.as_ref().unwrap_or(allocator);
-    let (resolved, jobs, spares) = (&resolved, Vec::new(), BTreeMap::new());
-    let mut plan = Plan { gpu, allocator, commands, resolved, jobs, spares };
-    plan.add_steps()?;
+impl Executor for VulkanExecutor {
+    /// There is one queue, so the commands' memory can go back to its pool at once.
+    fn start(&self, commands: &CommandBuffer, arguments: &Arguments) -> Result<()> {
+        let (gpu, mut resolved) = (&self.gpu, Resolved::default());
+        resolved.resolve(commands, arguments)?;
+        let mut plan = Plan {
+            gpu,
+            allocator: arguments.allocator.as_ref().unwrap_or(&self.allocator),
+            commands,
+            resolved: &resolved,
+            jobs: Vec::new(),
+            scratch_bytes: resolved.largest_scratch(),
+            spares: BTreeMap::new(),
+        };
+        plan.add_steps()?;
 
-    let report = |step: usize, start, duration| {
-        if let (Step::Dispatch(launch), Some(observer)) =
-            (&resolved.steps()[step], &arguments.observer)
-        {
-            let Launch { ordinal, entry, workgroups, .. } = *launch;
-            let (executable, constants) = (launch.executable(commands), resolved.constants(launch));
-            observer(&DispatchTiming {
-                ordinal,
-                executable,
-                entry,
-                workgroups,
-                constants,
-                start,
-                duration,
-            });
-        }
-    };
-    let Some(entry) = run::start(gpu, &plan.jobs, arguments, &report)? else { return Ok(()) };
-    let culprit = plan.launches().find(|launch| launch.entry == entry);
-    let kernel =
-        culprit.map_or("", |launch| &launch.executable(commands).entries()[entry as usize]);
-    Err(Error::Unsupported(format!(
-        "{} ended a loop of kernel `{kernel}` early: it allows an invocation only 65535 trips in all",
-        gpu.info.name
-    )))
+        let report = |step: usize, start, duration| {
+            if let (Step::Dispatch(launch), Some(observer)) =
+                (&resolved.steps()[step], &arguments.observer)
+            {
+                observer(&resolved.timing(commands, launch, start, duration));
+            }
+        };
+        let Some(entry) = run::start(gpu, &plan.jobs, arguments, &report)? else { return Ok(()) };
+        let culprit = resolved.launches().find(|launch| launch.entry == entry);
+        let kernel =
+            culprit.map_or("", |launch| &launch.executable(commands).entries()[entry as usize]);
+        Err(Error::Unsupported(format!(
+            "{} ended a loop of kernel `{kernel}` early: it allows an invocation only 65535 trips in all",
+            gpu.info.name
+        )))
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.gpu.wait()
+    }
 }
 
 impl<'a> Plan<'a> {
-    fn launches(&self) -> impl Iterator<Item = &'a Launch> + use<'a> {
-        self.resolved.steps().iter().filter_map(|step| match step {
-            Step::Dispatch(launch) => Some(launch),
-            _ => None,
-        })
-    }
-
-    fn kernels(&self, launch: &Launch) -> Result<&'a Kernels> {
-        let kernels = launch.executable(self.commands).downcast::<Kernels>();
-        kernels
-            .filter(|kernels| Arc::ptr_eq(&kernels.gpu, self.gpu))
-            .ok_or_else(|| Error::Invalid("the executable was loaded by another device".into()))
+    fn kernel(&self, launch: &Launch) -> Result<&'a Kernel> {
+        let Kernels { gpu, kernels, .. } = launch.code(self.commands)?;
+        if !Arc::ptr_eq(gpu, self.gpu) {
+            return Err(Error::Invalid("an executable was loaded by another device".into()));
+        }
+        Ok(&kernels[launch.entry as usize])
     }
 
     fn memory(&self, region: &Region) -> Result<Arc<Memory>> {
@@ -87,8 +84,10 @@ impl<'a> Plan<'a> {
     }
 
     fn add_steps(&mut self) -> Result<()> {
-        let entry = |launch: &Launch| Some((self.kernels(launch).ok()?, launch.entry as usize));
-        kernels::prepare(self.launches().filter_map(entry));
+        let kernels = self.resolved.launches().filter_map(|launch| self.kernel(launch).ok());
+        compile_in_parallel(kernels.filter(|it| !it.has_pipeline()), |it| {
+            _ = it.pipeline(self.gpu)
+        });
         for (position, step) in self.resolved.steps().iter().enumerate() {
             match *step {
                 Step::Dispatch(ref launch) => self.dispatch(position, launch)?,
@@ -109,8 +108,7 @@ impl<'a> Plan<'a> {
     }
 
     fn dispatch(&mut self, step: usize, launch: &Launch) -> Result<()> {
-        let kernels = self.kernels(launch)?;
-        let entry = &kernels.entries[launch.entry as usize];
+        let kernel @ Kernel { entry, .. } = self.kernel(launch)?;
         let regions = self.resolved.bindings(launch);
         let refusal = |reason| Error::Unsupported(format!("kernel `{}` {reason}", entry.name));
         self.admit(entry, launch).map_err(refusal)?;
@@ -138,12 +136,11 @@ impl<'a> Plan<'a> {
             windows.push(Some(window));
         }
         if entry.has_scratch {
-            let most = self.launches().map(|launch| launch.scratch).max().unwrap_or(0);
             let limit = self.gpu.limits.max_storage_buffer_binding_size as usize;
-            windows.push(Some(self.spare(0, most.clamp(1, limit))?.1));
+            windows.push(Some(self.spare(0, self.scratch_bytes.clamp(1, limit))?.1));
         }
         self.jobs.push(Job::Dispatch(Dispatch {
-            pipeline: kernels.pipeline(launch.entry as usize)?,
+            pipeline: kernel.pipeline(self.gpu)?,
             windows,
             has_alarm: entry.counts_trips,
             constants,

@@ -53,6 +53,11 @@ pub fn start(
     submitted.and(finished).map(|()| culprit)
 }
 
+/// Submits jobs that are the driver's own, which nobody observes or interrupts.
+pub fn start_own(gpu: &Gpu, jobs: &[Job]) -> Result<()> {
+    start(gpu, jobs, &Arguments::default(), &|_, _, _| {}).map(drop)
+}
+
 impl Lane {
     fn new(gpu: &Gpu) -> Result<Self> {
         let row = || gpu.storage(16).map(|buffer| Window::whole(&buffer));

@@ -35,15 +35,12 @@ fn entry(name: &str, text: &str, bindings: u32, constants: u32) -> Entry {
     let words = naga::back::spv::write_vec(&module, &info, &options, None).unwrap();
     Entry {
         name: name.to_owned(),
-        code: Code { words, needs_i64: false, needs_f64: false },
-        unfused: None,
+        forms: vec![Code { words, needs: Vec::new(), subgroup: 1, shared_bytes: 0 }],
         bindings,
         has_scratch: false,
         counts_trips: false,
         constants: (0..constants).map(|index| Constant { index, is_wide: false }).collect(),
         invocations: 1,
-        subgroup: 1,
-        shared_bytes: 0,
     }
 }
 

@@ -69,10 +69,27 @@ fn a_program_beyond_the_limits_is_refused_by_name() {
     };
     refused("4294967295 buffers", |entry| entry.bindings = u32::MAX);
     refused("65536 invocations in a workgroup", |entry| entry.invocations = 1 << 16);
-    refused("1024 invocations in every subgroup", |entry| entry.subgroup = 1024);
-    refused("16777216 bytes of shared memory", |entry| entry.shared_bytes = 1 << 24);
+    refused("1024 invocations in every subgroup", |entry| entry.forms[0].subgroup = 1024);
+    refused("16777216 bytes of shared memory", |entry| entry.forms[0].shared_bytes = 1 << 24);
+    refused("\"warp drive\", which takes a later", |it| {
+        it.forms[0].needs.push("warp drive".into())
+    });
     let bytes = kernels::program().to_bytes();
     assert_says(PLAIN.load(FORMAT, &Bytes::new(bytes[..bytes.len() / 2].to_vec())), "damaged");
+}
+
+#[test]
+#[ignore = "needs Vulkan and its validation layers"]
+fn a_form_with_an_unknown_need_is_passed_over() {
+    let (mut program, device) = (kernels::program(), PLAIN.sibling());
+    let mut later = program.entries[1].forms[0].clone();
+    later.needs.push("warp drive".into());
+    program.entries[0].forms.insert(0, later);
+    let kernels = kernels::load(&device, &program).unwrap();
+    let subject = Subject { device: Box::new(device), kernels };
+    let buffer = subject.device.allocator().allocate_copy(&[1; 512]).unwrap();
+    add(&subject, &buffer, [0, 256], 1, 6).unwrap();
+    assert_eq!(buffer.into_bytes().unwrap()[256..260], [7, 1, 1, 1]);
 }
 
 #[test]
@@ -83,8 +100,12 @@ fn a_lost_device_gives_errors() {
     let buffer = subject.device.allocator().allocate(512).unwrap();
     add(&subject, &buffer, [0, 256], 1, 1).unwrap();
     connection.lose();
-    let outcomes =
-        [add(&subject, &buffer, [0, 256], 1, 1), buffer.read(0, &mut [0]), buffer.write(0, &[0])];
+    let outcomes = [
+        add(&subject, &buffer, [0, 256], 1, 1),
+        buffer.read(0, &mut [0]),
+        buffer.write(0, &[0]),
+        subject.device.allocator().allocate(4096).map(drop),
+    ];
     assert!(outcomes.iter().all(|it| matches!(it, Err(Error::DeviceLost(_)))), "{outcomes:?}");
 }
 
@@ -95,7 +116,7 @@ fn a_lost_device_gives_errors() {
 fn the_layers_speak_of_a_planted_fault() {
     const CAPABILITY_INT16: [u32; 2] = [2 << 16 | 17, 22];
     let (mut program, device) = (kernels::program(), PLAIN.sibling());
-    program.entries[0].code.words.splice(5..5, CAPABILITY_INT16);
+    program.entries[0].forms[0].words.splice(5..5, CAPABILITY_INT16);
     let kernels = kernels::load(&device, &program).unwrap();
     let subject = Subject { device: Box::new(device), kernels };
     let buffer = subject.device.allocator().allocate(512).unwrap();
