@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Instant;
 
 use eyrie_hal::{Executable, Observer};
 
@@ -21,6 +22,7 @@ pub struct SessionBuilder {
     pub(crate) threads: Option<usize>,
     pub(crate) memory_limit: Option<usize>,
     pub(crate) refuses_native_code: bool,
+    pub(crate) start_deadline: Option<Instant>,
     pub(crate) imports: Vec<(String, HostFunction)>,
     pub(crate) parameters: Parameters,
     pub(crate) observer: Option<Observer>,

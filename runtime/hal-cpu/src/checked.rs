@@ -29,7 +29,7 @@ pub struct Workgroup<'a> {
     pub id: [u32; 3],
     /// The workgroup count along x, y and z.
     pub count: [u32; 3],
-    call: &'a Call<'a>,
+    pub(crate) call: &'a Call<'a>,
 }
 
 impl<'a> Workgroup<'a> {

@@ -20,8 +20,8 @@ use crate::transfer;
 const SCRATCH_SPACING: usize = 128;
 
 /// The interrupt is also asked before the calling thread starts this many workgroups at once, so
-/// that it can stop a long dispatch and costs a short one nothing. Other workers never ask: the
-/// host's code might drop the device, and so wait for the very dispatch that it is in.
+/// that it can stop a long dispatch and costs a short one nothing. Other workers ask only from
+/// within a portable kernel, which is not trusted to end.
 const INTERRUPTIBLE_RUN: usize = 8;
 
 pub struct CpuExecutor {
@@ -92,9 +92,11 @@ impl CpuExecutor {
                     addresses.clear();
                     addresses.extend(regions.iter().map(address));
                     let code = launch.code(commands)?;
-                    let call = Call { code, launch, regions, addresses, constants };
+                    let failure = OnceLock::new();
+                    let call =
+                        Call { code, launch, regions, addresses, constants, arguments, failure };
                     let watch = arguments.observer.as_ref().map(|it| (it, Instant::now()));
-                    self.dispatch(&call, &scratch, arguments)?;
+                    self.dispatch(call, &scratch)?;
                     if let Some((observer, start)) = watch {
                         observer(&resolved.timing(commands, launch, start, start.elapsed()));
                     }
@@ -137,29 +139,27 @@ impl CpuExecutor {
         Ok(scratch)
     }
 
-    fn dispatch(&self, call: &Call<'_>, scratch: &Scratch, arguments: &Arguments) -> Result<()> {
+    fn dispatch(&self, call: Call<'_>, scratch: &Scratch) -> Result<()> {
         let total: u64 = call.launch.workgroups.iter().map(|&count| u64::from(count)).product();
-        let failure = OnceLock::new();
+        let failure = &call.failure;
         // The pool counts in 32 bits; a larger grid takes several rounds.
         let mut first = 0;
         while first < total && failure.get().is_none() {
             let count = u32::try_from(total - first).unwrap_or(u32::MAX);
             self.pool.for_each(count, &|worker, ids: Range<u32>| {
-                if failure.get().is_some() {
+                let asks = worker == 0 && ids.len() >= INTERRUPTIBLE_RUN;
+                if failure.get().is_some() || asks && !call.proceed() {
                     return;
                 }
-                let asks = worker == 0 && ids.len() >= INTERRUPTIBLE_RUN;
-                let go_on = if asks { arguments.proceed() } else { Ok(()) };
                 let ids = first + u64::from(ids.start)..first + u64::from(ids.end);
                 // SAFETY: the call's regions are resolved host memory. The area holds the largest
                 // scratch of the run, and only this thread is `worker` during this loop.
-                let outcome = go_on.and_then(|()| unsafe { call.run(ids, scratch.area(worker)) });
-                if let Err(error) = outcome {
+                if let Err(error) = unsafe { call.run(ids, scratch.area(worker)) } {
                     let _ = failure.set(error);
                 }
             });
             first += u64::from(count);
         }
-        failure.into_inner().map_or(Ok(()), Err)
+        call.failure.into_inner().map_or(Ok(()), Err)
     }
 }

@@ -2,8 +2,9 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use eyrie_hal::{Error, Executable, Launch, LoadedCode, Region, Result};
+use eyrie_hal::{Arguments, Error, Executable, Launch, LoadedCode, Region, Result};
 
 use crate::checked::{CheckedKernels, Workgroup};
 use crate::float_mode::DefaultFloats;
@@ -54,12 +55,23 @@ pub struct Call<'a> {
     /// Where each of `regions` starts.
     pub addresses: &'a [*mut u8],
     pub constants: &'a [i64],
+    pub arguments: &'a Arguments,
+    /// The first error, which ends the dispatch.
+    pub failure: OnceLock<Error>,
 }
 
 // SAFETY: the addresses are of buffers, which workgroups share by design.
 unsafe impl Sync for Call<'_> {}
 
 impl Call<'_> {
+    /// Asks the interrupt, and says whether the dispatch goes on.
+    pub fn proceed(&self) -> bool {
+        if let Err(error) = self.arguments.proceed() {
+            let _ = self.failure.set(error);
+        }
+        self.failure.get().is_none()
+    }
+
     /// Runs the workgroups with these linear ids.
     ///
     /// # Safety

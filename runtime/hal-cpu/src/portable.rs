@@ -47,6 +47,11 @@ impl eyrie_interpreter::Workgroup for Workgroup<'_> {
         // another binding, spoils only its own sums: microkernels take no address from the data.
         Ok(unsafe { std::slice::from_raw_parts(start, binding.size()) })
     }
+
+    #[cold]
+    fn proceed(&self) -> Result<(), String> {
+        self.call.proceed().then_some(()).ok_or_else(|| "it was stopped".into())
+    }
 }
 
 impl Memory for CheckedBinding<'_> {

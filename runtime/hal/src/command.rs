@@ -193,6 +193,11 @@ impl CommandBuffer {
         self.commands.is_empty()
     }
 
+    /// How many commands, ranges and constants it holds, which its memory is in proportion to.
+    pub fn size(&self) -> usize {
+        self.commands.len() + self.operands.len() + self.constants.len()
+    }
+
     /// Forgets the commands, and drops their handles to buffers and executables.
     pub fn clear(&mut self) {
         self.commands.clear();

@@ -1,6 +1,6 @@
 //! Runs one workgroup.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use eyrie_types::AlignedBytes;
 
@@ -10,7 +10,12 @@ use crate::memory::{Workgroup, transfer};
 use crate::product::multiply;
 use crate::registers::{ALLOCATED, Registers};
 
+/// How many jumps and workgroups a thread takes before it asks whether to proceed.
+const PATIENCE: u32 = 1024;
+
 thread_local! {
+    /// What is left of [`PATIENCE`]. Kept between workgroups, which may be short and countless.
+    static PATIENCE_LEFT: Cell<u32> = const { Cell::new(PATIENCE) };
     /// Each thread's register file, made when it first runs a kernel.
     static FILE: RefCell<Option<AlignedBytes>> = const { RefCell::new(None) };
 }
@@ -41,7 +46,16 @@ fn execute(
     workgroup: &impl Workgroup,
     scratch: &mut [u8],
 ) -> Result<(), String> {
-    let (r, mut next) = (&mut registers, 0);
+    let mut patience = PATIENCE_LEFT.get();
+    let mut jump = |target: u32| {
+        patience -= 1;
+        if patience == 0 {
+            patience = PATIENCE;
+            workgroup.proceed()?;
+        }
+        Ok::<_, String>(target as usize)
+    };
+    let (r, mut next) = (&mut registers, jump(0)?);
     while let Some(step) = steps.get(next) {
         next += 1;
         let instruction = match step {
@@ -88,25 +102,26 @@ fn execute(
             Instruction::Loop { counter, count, exit } => {
                 r.set(counter, 0_i64);
                 if r.get::<i64>(count) <= 0 {
-                    next = exit as usize;
+                    next = jump(exit)?;
                 }
             }
             Instruction::Next { counter, count, body } => {
                 let done = r.get::<i64>(counter).wrapping_add(1);
                 r.set(counter, done);
                 if done < r.get(count) {
-                    next = body as usize;
+                    next = jump(body)?;
                 }
             }
             Instruction::JumpUnless { condition, target } => {
                 if r.get::<u8>(condition) == 0 {
-                    next = target as usize;
+                    next = jump(target)?;
                 }
             }
-            Instruction::Jump { target } => next = target as usize,
+            Instruction::Jump { target } => next = jump(target)?,
             Instruction::Apply { .. } | Instruction::Mmt4d(_) => unreachable!("not a plain step"),
         }
     }
+    PATIENCE_LEFT.set(patience);
     Ok(())
 }
 

@@ -16,6 +16,9 @@ pub trait Workgroup {
 
     /// All the bytes of a binding, if it is read-only.
     fn read_only(&self, index: usize) -> Result<&[u8], String>;
+
+    /// Fails if the dispatch is to stop. It is asked now and then, since a kernel may never end.
+    fn proceed(&self) -> Result<(), String>;
 }
 
 /// Bytes that refuse an access which is out of range or not allowed.

@@ -27,6 +27,10 @@ pub(crate) fn multiply(
     if out.binding.is_some() {
         return Err("the result of mmt4d is not in scratch memory".into());
     }
+    // Nothing interrupts the work, and with strides of 0 the memory alone would not bound it.
+    if call.tile.m0.saturating_mul(call.extents.n1).saturating_mul(n0) > scratch.len() {
+        return Err("the result of mmt4d is larger than the scratch memory".into());
+    }
 
     // The result has the scratch memory from its start up to the next operand's. In an empty
     // sum the operands take no room, and may start where the result does.

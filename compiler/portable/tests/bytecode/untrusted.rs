@@ -27,6 +27,20 @@ fn each_fault_is_named() {
         vec![Instruction::Set { to: R, bits }, Instruction::Store { from: R, access: ACCESS }]
     };
     let outside = Register(REGISTER_BYTES as u32);
+    // A great many rows, all in one place.
+    let (zero, set) = (Register(8), |to, bits| Instruction::Set { to, bits });
+    let stacked = Instruction::Mmt4d(Box::new(Product {
+        types: [F32; 3],
+        out: [zero; 2],
+        lhs: [zero; 2],
+        rhs: [zero; 2],
+        rows: R,
+        panels: R,
+        depth: zero,
+        n0: 1,
+        k0: 1,
+        accumulate: zero,
+    }));
     for (code, message) in [
         (vec![Instruction::Jump { target: 2 }], "instruction 0 of kernel `k` is invalid: it jumps"),
         (vec![Instruction::Set { to: outside, bits: 0 }], "outside the file"),
@@ -34,6 +48,7 @@ fn each_fault_is_named() {
         (vec![apply(Operation::Sqrt, I64)], "does not take its type"),
         (vec![apply(Operation::Add, Bf16)], "does not take its type"),
         (vec![Instruction::Constant { to: R, index: 1 }], "constant 1 was not given"),
+        (vec![set(R, 1 << 40), set(zero, 0), stacked], "mmt4d is larger than"),
         (store(view(0)), "binding 0 is read-only"),
         (store(view(2)), "binding 2 is not among"),
         (store(crate::SCRATCH as u64 - 31), "overrun the scratch memory"),

@@ -3,10 +3,13 @@
 use eyrie_types::{ElementType, ElementTypeExt};
 
 use super::wire;
-use crate::error::error;
+use crate::error::{ensure, error};
 use crate::global::{Initial, Links};
 use crate::internal::SignatureExt;
 use crate::{Dim, Global, Result, Signature, TensorSpec};
+
+/// Far more than a compiler gives a tensor, and few enough to recurse on.
+const MOST_AXES: usize = 1024;
 
 /// Something that a file holds as a message.
 pub(super) trait Described: Sized {
@@ -82,6 +85,8 @@ impl Described for TensorSpec {
         })?;
         let input = message.extended_input.map(usize::decode).transpose()?;
         let extends = input.zip(Some(usize::decode(message.extended_axis)?));
+        let rank = message.shape.len();
+        ensure!(rank <= MOST_AXES, InvalidModule, "the module's tensor {name:?} has {rank} axes");
         let shape = decode_all(message.shape)?;
         Ok(Self { name, element, shape, is_sequence, is_optional, is_bare_scalar, extends })
     }

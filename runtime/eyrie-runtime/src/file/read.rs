@@ -1,5 +1,7 @@
 //! Checking a module's bytes and taking them apart. The constants are not touched.
 
+use std::collections::HashMap;
+
 use eyrie_types::{ALIGNMENT, AlignedBytes, Bytes};
 use prost::Message;
 
@@ -71,6 +73,7 @@ fn read_target(target: wire::Target, signatures: &[Signature]) -> Result<Target>
     let names = signatures.iter().map(|signature| abi::export_name(signature.name()));
     let names = names.chain((0..initializers.len()).map(abi::initializer_name));
     let functions = signatures.iter().chain(&initializers).map(Signature::tensors);
+    let exported: HashMap<_, _> = bytecode.exports().collect();
     let exports = functions.zip(names).zip(&links).map(|((signature, export), links)| {
         let (name, Links { loads, stores, weights }) = (signature.name(), links);
         ensure!(
@@ -84,7 +87,7 @@ fn read_target(target: wire::Target, signatures: &[Signature]) -> Result<Target>
             vec![eyrie_vm::Type::I64; specs.iter().map(|spec| spec.varying_axes()).sum()]
         });
         let expected = eyrie_vm::Signature::new(&sizes[0], &sizes[1]);
-        let export = bytecode.export(&export);
+        let export = exported.get(export.as_str()).copied();
         export.filter(|&export| *bytecode.signature(export) == expected).ok_or_else(|| {
             error!(InvalidModule, "the module has no bytecode that fits its function {name:?}")
         })

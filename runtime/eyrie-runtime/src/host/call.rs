@@ -103,9 +103,7 @@ impl Engine {
     ) -> Result<T> {
         let spare = lock(&self.workspaces).pop();
         let mut workspace = spare.unwrap_or_else(|| Box::new(self.resources.workspace()));
-        workspace.stack.limits.deadline = interruption.deadline;
-        workspace.stack.limits.cancel.clone_from(&interruption.cancel);
-        workspace.recording.arguments.interrupt.clone_from(&interruption.interrupt);
+        workspace.heed(interruption);
         // Commands that are still running may write to a cache, whose claim is given up below.
         let outcome = call(&mut workspace).inspect_err(|_| drop(self.resources.wait()));
         workspace.recording.commands.clear();
@@ -160,6 +158,13 @@ impl Engine {
 }
 
 impl Workspace {
+    /// Lets `interruption` stop the bytecode and the commands.
+    pub fn heed(&mut self, interruption: &Interruption) {
+        self.stack.limits.deadline = interruption.deadline;
+        self.stack.limits.cancel.clone_from(&interruption.cancel);
+        self.recording.arguments.interrupt.clone_from(&interruption.interrupt);
+    }
+
     /// After a run: gives the `lent` outputs their shapes, and returns the others.
     fn collect(
         &mut self,

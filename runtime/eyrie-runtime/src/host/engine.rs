@@ -9,8 +9,8 @@ use eyrie_vm::{Instance, Stack};
 
 use super::call::Workspace;
 use super::frame::{Frame, Recording, Runtime};
-use super::imports;
 use super::state::State;
+use super::{Interruption, imports};
 use crate::error::error;
 use crate::internal::SignatureExt;
 use crate::internal::abi::Buffers;
@@ -19,6 +19,9 @@ use crate::{Error, ErrorKind, Module, Result, SessionBuilder, Signature, Target,
 
 /// On these, native kernels load an element from any address.
 const LOADS_UNALIGNED: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+
+/// What a host program may keep in the VM's own lists and buffers. Tensors are not there.
+const MOST_HEAP_BYTES: usize = 16 << 20;
 
 pub(crate) struct Engine {
     pub module: Module,
@@ -68,7 +71,10 @@ impl Engine {
         };
 
         // The bytecode's own initialiser runs as a call without inputs or outputs.
-        let Workspace { mut stack, mut recording, .. } = resources.workspace();
+        let interruption = Interruption::new(options.start_deadline, None);
+        let mut workspace = resources.workspace();
+        workspace.heed(&interruption);
+        let Workspace { mut stack, mut recording, .. } = workspace;
         let mut frame = Frame {
             resources: &resources,
             recording: &mut recording,
@@ -92,7 +98,7 @@ impl Engine {
             resources,
             workspaces: Mutex::default(),
         };
-        engine.start(&options.parameters)?;
+        engine.start(&options.parameters, &interruption)?;
         Ok(engine)
     }
 
@@ -133,7 +139,9 @@ impl Resources {
             dispatches: 0,
             arguments,
         };
-        Workspace { stack: Stack::new(), recording, sizes: Vec::new() }
+        let mut stack = Stack::new();
+        stack.limits.max_heap_bytes = MOST_HEAP_BYTES;
+        Workspace { stack, recording, sizes: Vec::new() }
     }
 
     /// A tensor as a buffer: the one `in_place`, wherever the kernels can read that.

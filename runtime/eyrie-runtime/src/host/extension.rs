@@ -6,7 +6,7 @@ use eyrie_types::{BytesExt, ElementType, Tensor};
 use super::engine::Resources;
 use super::frame::Frame;
 use super::room::{Full, Prefix, capacity};
-use crate::error::error;
+use crate::error::{ensure, error};
 use crate::{Error, Result, TensorView};
 
 /// An output that has been [reserved](crate::internal::abi::RESERVE). Its sizes are bytes of one run.
@@ -35,6 +35,9 @@ impl Frame<'_> {
         let position = input.wrapping_sub(self.numbers.input(0));
         let view =
             self.inputs.get(position).ok_or_else(|| error!(Internal, "no input to extend"))?;
+        let is_output = (self.numbers.output(0)..self.numbers.local(0)).contains(&output);
+        let is_new = self.recording.extensions.iter().all(|earlier| earlier.output != output);
+        ensure!(is_output && is_new, Internal, "the host program cannot reserve buffer {output}");
         // Sizes that saturate are more than can be allocated.
         let rows = old_rows.saturating_add(new_rows);
         let [old, end] = [old_rows, rows].map(|rows| rows.saturating_mul(row));

@@ -13,6 +13,9 @@ use crate::{Error, Result, Signature, TensorView};
 /// More than any program needs, and few enough that a faulty one cannot exhaust memory.
 const MOST_BUFFERS: usize = 1 << 20;
 
+/// The [size](CommandBuffer::size) at which commands are run, so that a loop cannot pile them up.
+const LONGEST_RECORDING: usize = 1 << 16;
+
 /// The dispatches of a call after which a GPU is set to work.
 const EARLY_STARTS: [usize; 4] = [12, 48, 160, 512];
 
@@ -62,6 +65,10 @@ impl Frame<'_> {
             commands.clear();
         }
         Ok(())
+    }
+
+    pub fn flush_if_long(&mut self) -> Result<()> {
+        if self.recording.commands.size() < LONGEST_RECORDING { Ok(()) } else { self.flush() }
     }
 
     /// Counts a dispatch. A GPU is given the first few at once and then ever more at a time, so

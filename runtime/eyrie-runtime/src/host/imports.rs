@@ -70,7 +70,7 @@ fn offer(
     function: impl Fn(&mut Frame, &mut Call) -> Result<()> + Send + Sync + 'static,
 ) {
     imports.function(name, convention, move |frame, call| {
-        function(frame, call).map_err(eyrie_vm::Error::host)
+        function(frame, call).and_then(|()| frame.flush_if_long()).map_err(eyrie_vm::Error::host)
     });
 }
 

@@ -11,7 +11,11 @@ use crate::parameters::Parameters;
 use crate::{Error, Global, Result, TensorSpec};
 
 impl Engine {
-    pub(super) fn start(&mut self, parameters: &Parameters) -> Result<()> {
+    pub(super) fn start(
+        &mut self,
+        parameters: &Parameters,
+        interruption: &Interruption,
+    ) -> Result<()> {
         let module = self.module.clone();
         let linkage = &module.targets()[self.target].linkage;
         let (globals, functions) = (&linkage.globals, module.functions().len());
@@ -24,7 +28,7 @@ impl Engine {
 
         for (initializer, links) in linkage.links.iter().enumerate().skip(functions) {
             self.weights[initializer] = self.prepare(links)?;
-            self.call(initializer, &Interruption::default(), &[])?;
+            self.call(initializer, interruption, &[])?;
             self.weights[initializer].clear();
         }
         let mut is_kept = Vec::from_iter(globals.iter().map(Global::is_mutable));

@@ -5,3 +5,4 @@ mod concurrency;
 mod files;
 mod fixture;
 mod imports;
+mod untrusted;
