@@ -108,6 +108,20 @@ fn faults_in_constants() {
 }
 
 #[test]
+fn a_resource_is_unpacked_once_however_often_it_is_named() {
+    let document = parse(
+        r#""t.op"() {a = dense_resource<w> : tensor<9xi1>, b = dense_resource<w> : tensor<3x3xi1>} : () -> ()
+        {-# dialect_resources: { builtin: { w: "0x010000000501" } } #-}"#,
+    );
+    let operation = document.unwrap().operations.remove(0);
+    let [a, b] = ["a", "b"].map(|name| match operation.attribute(name) {
+        Some(Attribute::Dense(dense)) => dense.stored().bytes().clone(),
+        _ => panic!("{name} is no constant"),
+    });
+    assert_eq!((&*a, a.as_ptr()), (&[1, 0, 1, 0, 0, 0, 0, 0, 1][..], b.as_ptr()));
+}
+
+#[test]
 fn limits() {
     for opening in ["[", "{a = ", "tuple<", "#t.a<a = ", "affine_map<() -> (-"] {
         assert!(parse(&format!("#a = {}", opening.repeat(10_000))).is_err());

@@ -23,6 +23,12 @@ struct Segments {
 
 pub fn read(file: &Bytes) -> Result<Index> {
     let (mut index, mut base) = (Index::new(), 0);
+    // Entries and names that shared their bytes could take quadratic time and memory.
+    let mut unclaimed = file.len() as u64;
+    let mut claim = |bytes: u64| -> Result<()> {
+        unclaimed = unclaimed.checked_sub(bytes).ok_or("its entries or their names overlap")?;
+        Ok(())
+    };
     loop {
         let mut header = Cursor::new(file, base);
         if header.take(4)? != b"IRPA" {
@@ -44,8 +50,10 @@ pub fn read(file: &Bytes) -> Result<Index> {
             }
             if kind != ERASED {
                 let (name, entry) = entry(file, kind, fields, Segments { names, storage })?;
-                insert(&mut index, &name, entry)?;
+                claim(name.len() as u64)?;
+                insert(&mut index, &String::from_utf8_lossy(name), entry)?;
             }
+            claim(ENTRY_HEADER_BYTES)?;
             let padded = size.checked_next_multiple_of(ENTRY_ALIGNMENT).unwrap_or(u64::MAX);
             position = position.saturating_add(padded);
         }
@@ -56,10 +64,15 @@ pub fn read(file: &Bytes) -> Result<Index> {
     }
 }
 
-fn entry(file: &Bytes, kind: u64, mut fields: Cursor, at: Segments) -> Result<(String, Entry)> {
+fn entry<'a>(
+    file: &'a Bytes,
+    kind: u64,
+    mut fields: Cursor,
+    at: Segments,
+) -> Result<(&'a [u8], Entry)> {
     let [_flags, name, name_len, _metadata, _metadata_len, _alignment] = numbers(&mut fields)?;
-    let name = Cursor::new(file, at.names.saturating_add(name)).take(name_len)?;
-    let name = String::from_utf8_lossy(name).into_owned();
+    let spelling = Cursor::new(file, at.names.saturating_add(name)).take(name_len)?;
+    let name = String::from_utf8_lossy(spelling);
     let entry = match kind {
         SPLAT => {
             let (len, pattern) = (fields.number(8)?, fields.take(PATTERN_BYTES)?);
@@ -76,7 +89,7 @@ fn entry(file: &Bytes, kind: u64, mut fields: Cursor, at: Segments) -> Result<(S
         EXTERNAL => Entry::Unreadable("a reference to another file, which is not followed".into()),
         _ => Entry::Unreadable(format!("an entry of the unknown type {kind}")),
     };
-    Ok((name, entry))
+    Ok((spelling, entry))
 }
 
 fn numbers<const N: usize>(cursor: &mut Cursor) -> Result<[u64; N]> {

@@ -67,6 +67,20 @@ fn damage_gives_an_error_or_a_tensor_and_never_a_panic() {
 }
 
 #[test]
+fn names_in_an_archive_cannot_be_longer_than_the_file() {
+    let numbers = |numbers: &[u64]| Vec::from_iter(numbers.iter().flat_map(|n| n.to_le_bytes()));
+    // Two entries of an unknown type, each named by the file's first `len + n` bytes.
+    let archive = |len: u64| {
+        let header = [&b"IRPA\0\0\0\0"[..], &numbers(&[88, 0, 0, 2, 88, 128, 0, 0, 0, 0])].concat();
+        let entry =
+            |n| [numbers(&[64]), vec![9; 4], numbers(&[0, 0, len + n, 0, 0, 0]), vec![0; 4]];
+        [header, entry(0).concat(), entry(1).concat()].concat()
+    };
+    assert_eq!(index(&archive(4)).unwrap().len(), 2);
+    assert!(index(&archive(200)).unwrap_err().ends_with("their names overlap"));
+}
+
+#[test]
 fn what_is_written_reads_back_aligned_in_every_type() {
     let tensors = ElementType::real().map(|ty| {
         let elements = (1..4).map(|n| Literal::from_int(ty, -n));

@@ -1,5 +1,6 @@
 //! Decodes constants, once, straight into aligned bytes.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
 use eyrie_types::{AlignedBytes, Bytes, ElementType, Literal, Tensor};
@@ -122,6 +123,8 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn resolve_resources(&mut self) -> Result<()> {
+        // A resource may be named any number of times, and must not be copied for each.
+        let mut unpacked = HashMap::new();
         for (name, dense, at) in &self.awaited {
             let missing = || match name.as_str() {
                 "__elided__" => "this constant was elided when the text was printed".to_owned(),
@@ -130,9 +133,13 @@ impl<'a> Parser<'a> {
             let mut bytes =
                 self.resources.get(name).ok_or_else(|| Error::new(*at, missing()))?.clone();
             if let Some(element) = dense.ty.storage().filter(|element| element.bits() < 8) {
-                let mut copy = allocate(bytes.len(), *at)?;
-                copy.copy_from_slice(&bytes);
-                bytes = unpack(copy, dense, element, *at)?;
+                let key = (name, element, dense.count());
+                if let Entry::Vacant(entry) = unpacked.entry(key) {
+                    let mut copy = allocate(bytes.len(), *at)?;
+                    copy.copy_from_slice(&bytes);
+                    entry.insert(unpack(copy, dense, element, *at)?);
+                }
+                bytes = unpacked[&key].clone();
             }
             store(dense, bytes, *at)?;
         }
