@@ -36,7 +36,8 @@ fn attribute_tensor(n: &Node, name: &str, attribute: &proto::Attribute) -> Resul
             let message = format!(
                 "an import cannot be given {name:?}: it is no number, list of numbers, string or tensor"
             );
-            return n.tensor(name)?.ok_or_else(|| n.error(message));
+            n.ensure(attribute.t.is_some() || attribute.sparse_tensor.is_some(), &message)?;
+            return n.tensor(name)?.ok_or_else(|| n.missing(name));
         }
     };
     tensor.map_err(|cause| n.error(cause.to_string()))

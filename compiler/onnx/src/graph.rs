@@ -6,7 +6,7 @@ use eyrie_graph::{Builder, Module, Result, Source, Value};
 
 use crate::fork::{Forks, Sequel, fork};
 use crate::item::Item;
-use crate::node::Node;
+use crate::node::{Node, Reading};
 use crate::ops::{self, Lowering};
 use crate::order::sorted;
 use crate::storage::Storage;
@@ -211,15 +211,17 @@ impl<'a> Scope<'a> {
                 attributes,
                 outputs: &proto.output,
                 trips: b.trips().to_vec(),
+                reading: Reading::default(),
             };
             let tensors = |values: Vec<Value>| values.into_iter().map(Item::Tensor).collect();
-            match ops::find(&proto.domain, &proto.op_type).map(|operator| operator.lowering) {
-                Some(Lowering::One(lower)) => vec![Item::Tensor(lower(b, &node)?)],
-                Some(Lowering::Many(lower)) => tensors(lower(b, &node)?),
-                Some(Lowering::Items(lower)) => lower(b, &node)?,
+            let lowering = ops::find(&proto.domain, &proto.op_type).map(|op| op.lowering);
+            node.vouch(match lowering {
+                Some(Lowering::One(lower)) => lower(b, &node).map(|value| tensors(vec![value])),
+                Some(Lowering::Many(lower)) => lower(b, &node).map(tensors),
+                Some(Lowering::Items(lower)) => lower(b, &node),
                 // Unless its domain is an external one, the model was refused before now.
-                None => tensors(external::call(b, &node, proto)?),
-            }
+                None => external::call(b, &node, proto).map(tensors),
+            })?
         };
         self.define(b, proto, outputs)
     }

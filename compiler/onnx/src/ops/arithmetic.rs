@@ -1,7 +1,7 @@
 //! Operators on the corresponding elements of several tensors, which are broadcast together.
 
 use eyrie_graph::build::accumulator;
-use eyrie_graph::{Builder, ElementType, Result, ScalarOp, TensorExt, Value, formula};
+use eyrie_graph::{Builder, ElementType, Result, ScalarOp, Size, TensorExt, Value, formula};
 
 use super::reduce::Term;
 use super::unary::{chosen_gelu, swish};
@@ -22,6 +22,7 @@ pub const OPERATORS: &[Operator] = &[
     op("BitwiseOr", "", |b, n| binary(b, n, ScalarOp::Or)),
     op("BitwiseXor", "", |b, n| binary(b, n, ScalarOp::Xor)),
     op("BitShift", "direction", |b, n| {
+        n.require("direction")?;
         binary(b, n, n.choice("direction", &[("LEFT", ScalarOp::Shl), ("RIGHT", ScalarOp::Shr)])?)
     }),
     op("Equal", "", |b, n| binary(b, n, ScalarOp::Eq)),
@@ -37,9 +38,7 @@ pub const OPERATORS: &[Operator] = &[
     op("GeGLU", "approximate", |b, n| gated(b, n, chosen_gelu(n)?)),
     op("SwiGLU", "alpha", |b, n| gated(b, n, |e, x| swish(e, x, n.float("alpha", 1.0)))),
     op("Clip", "min max", clip),
-    op("PRelu", "", |b, n| {
-        b.elementwise(n.first()?, |e, [x, slope]| formula!(e, select(lt(x, 0.0), mul(x, slope), x)))
-    }),
+    op("PRelu", "", prelu),
 ];
 
 fn binary(b: &mut Builder, n: &Node, op: ScalarOp) -> Result<Value> {
@@ -115,15 +114,24 @@ fn gated(b: &mut Builder, n: &Node, activation: impl Term) -> Result<Value> {
     })
 }
 
+/// Before opset 7, a vector of slopes has one for each channel.
+fn prelu(b: &mut Builder, n: &Node) -> Result<Value> {
+    let [x, mut slope] = n.first()?;
+    if n.opset < 7 && b.rank(slope) == 1 && b.rank(x) > 2 {
+        slope = b.reshape(slope, &[b.shape(slope), vec![Size::ONE; b.rank(x) - 2]].concat())?;
+    }
+    b.elementwise([x, slope], |e, [x, slope]| formula!(e, select(lt(x, 0.0), mul(x, slope), x)))
+}
+
 /// Where the bounds cross, the upper one wins.
 fn clip(b: &mut Builder, n: &Node) -> Result<Value> {
     let x = n.input(0)?;
     let bounds = [(n.scalar(b, 1)?, "min", ScalarOp::Max), (n.scalar(b, 2)?, "max", ScalarOp::Min)];
     b.elementwise([x], |e, [x]| {
         bounds.into_iter().fold(x, |x, (input, name, op)| {
-            let bound = match (input, n.attribute(name)) {
+            let bound = match (input, n.number(name)) {
                 (Some(input), _) => e.load(input, &[]),
-                (None, Some(_)) => e.number(x, n.float(name, 0.0)),
+                (None, Some(bound)) => e.number(x, bound),
                 (None, None) => return x,
             };
             e.apply(op, &[x, bound])

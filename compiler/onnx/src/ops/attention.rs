@@ -52,13 +52,17 @@ pub fn share_heads(b: &mut Builder, x: Value, heads: &Size) -> Result<Value> {
     repeat(b, x, 1, count)
 }
 
+/// The attribute `scale`, where 0 stands for the default, as it does in all but `Attention`.
+pub fn nonzero_scale(n: &Node) -> Option<f64> {
+    n.number("scale").filter(|&scale| scale != 0.0)
+}
+
 /// `x · scale`, by default over the root of the heads' `size`.
-pub fn scaled(e: &mut BodyBuilder, n: &Node, x: Scalar, size: &Size) -> Scalar {
-    let (scale, size) = (n.float("scale", 0.0), number(e, size, e.ty(x)));
-    if scale == 0.0 {
-        formula!(e, mul(x, div(1.0, sqrt(size))))
-    } else {
-        formula!(e, mul(x, scale))
+pub fn scaled(e: &mut BodyBuilder, x: Scalar, scale: Option<f64>, size: &Size) -> Scalar {
+    let size = number(e, size, e.ty(x));
+    match scale {
+        Some(scale) => formula!(e, mul(x, scale)),
+        None => formula!(e, mul(x, div(1.0, sqrt(size)))),
     }
 }
 
@@ -77,13 +81,14 @@ pub fn attend(
     b: &mut Builder,
     n: &Node,
     [q, k, v]: [Value; 3],
+    scale: Option<f64>,
     mask: impl FnOnce(&mut BodyBuilder, Scalar, &[Size]) -> Scalar,
 ) -> Result<(Value, [Value; 4])> {
     let (shape, size) = (score_shape(b, n, [q, k, v])?, b.shape(q).swap_remove(3));
     let (k, v) = (share_heads(b, k, &shape[1])?, share_heads(b, v, &shape[1])?);
     let k = b.transpose(k, &[0, 1, 3, 2])?;
     let products = b.matmul(q, k)?;
-    let scores = b.elementwise([products], |e, [x]| scaled(e, n, x, &size))?;
+    let scores = b.elementwise([products], |e, [x]| scaled(e, x, scale, &size))?;
     let capped = match n.float("softcap", 0.0) {
         cap if cap > 0.0 => {
             b.elementwise([scores], |e, [x]| formula!(e, mul(tanh(div(x, cap)), cap)))?
@@ -146,7 +151,7 @@ fn attention(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
     let ahead =
         if n.flag("is_causal", false) { 0 } else { n.int("right_window_size").unwrap_or(-1) };
     let window = [n.int("left_window_size").unwrap_or(-1), ahead];
-    let (y, stages) = attend(b, n, [q, k, v], |e, mut score, index| {
+    let (y, stages) = attend(b, n, [q, k, v], n.number("scale"), |e, mut score, index| {
         let mut lag = e.index(&index[2] + past - &index[3]);
         if let Some(lengths) = lengths {
             let (length, key, queries) =

@@ -41,9 +41,8 @@ impl Axes {
         Ok(Self { positions, rank })
     }
 
-    /// The axes that an input or the attribute `axes` lists, or else all of them.
-    pub fn or_all(b: &mut Builder, n: &Node, input: usize, rank: usize) -> Result<Self> {
-        let list = n.list(b, input, "axes")?;
+    /// The axes in `list`, or without one all of them.
+    pub fn or_all(b: &mut Builder, n: &Node, list: Option<Vec<Size>>, rank: usize) -> Result<Self> {
         list.map_or(Ok(Self::leading(rank, rank)), |list| Self::new(b, n, &list, rank))
     }
 

@@ -28,7 +28,7 @@ pub fn conv(b: &mut Builder, n: &Node) -> Result<Value> {
 pub fn kernel_of(b: &mut Builder, n: &Node, x: Value, weights: Value) -> Result<Vec<Size>> {
     let filter = n.shape_from(b, weights, 3)?;
     n.ensure(filter.len() == b.rank(x), "the weights must have as many axes as the input")?;
-    match n.list(b, usize::MAX, "kernel_shape")?.filter(|stated| !stated.is_empty()) {
+    match n.sizes("kernel_shape").filter(|stated| !stated.is_empty()) {
         Some(stated) => b.equate_all(&filter[2..], &stated, "the weights must match kernel_shape"),
         None => Ok(filter[2..].to_vec()),
     }

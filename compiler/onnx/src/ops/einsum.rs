@@ -17,7 +17,7 @@ enum Label {
 type Operand = (Value, Vec<Label>);
 
 pub fn einsum(b: &mut Builder, n: &Node) -> Result<Value> {
-    let equation = n.attribute("equation").ok_or_else(|| n.missing("equation"))?.s();
+    let equation = n.text("equation").ok_or_else(|| n.missing("equation"))?;
     let equation = String::from_utf8_lossy(equation).replace(' ', "");
     let unfit = || n.error(format!("the equation {equation:?} does not fit the inputs"));
     let (left, right) = equation.split_once("->").map_or((&*equation, None), |(l, r)| (l, Some(r)));

@@ -109,9 +109,9 @@ fn microscaled(e: &mut BodyBuilder, block: &Block, j: &Size) -> Scalar {
 }
 
 pub fn dequantize_packed(b: &mut Builder, n: &Node) -> Result<Value> {
-    n.attribute("format").ok_or_else(|| n.missing("format"))?;
+    n.require("format")?;
     let ((count, length, decode), bytes) = (n.choice("format", FORMATS)?, n.input(0)?);
-    let shape = n.list(b, usize::MAX, "shape")?.ok_or_else(|| n.missing("shape"))?;
+    let shape = n.sizes("shape").ok_or_else(|| n.missing("shape"))?;
     shape.iter().try_for_each(|size| b.check_extent(size))?;
     n.ensure(b.element(bytes) == ElementType::U8, "the data must be ui8")?;
     let blocks = Size::product(&shape).floor_div(count);

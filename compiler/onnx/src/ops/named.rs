@@ -4,7 +4,7 @@ use eyrie_graph::build::elementary::sigmoid;
 use eyrie_graph::{BodyBuilder, Result, Scalar, formula};
 
 use super::unary::{elu, hard_sigmoid, leaky_relu, softplus, softsign, thresholded_relu};
-use crate::node::Node;
+use crate::node::{Kind, Node};
 
 type Function = fn(&mut BodyBuilder, Scalar, [f64; 2]) -> Scalar;
 
@@ -37,28 +37,27 @@ impl Named {
     pub fn new(
         n: &Node,
         name: &[u8],
-        mut parameter: impl FnMut(usize) -> Option<f32>,
+        mut parameter: impl FnMut(usize) -> Option<f64>,
     ) -> Result<Self> {
         let known = ACTIVATIONS.iter().find(|(own, ..)| own.as_bytes().eq_ignore_ascii_case(name));
         let unknown = || {
             n.error(format!("the activation {:?} is not supported", String::from_utf8_lossy(name)))
         };
         let &(_, defaults, function) = known.ok_or_else(unknown)?;
-        let value = |k: usize| {
-            defaults.get(k).map_or(0.0, |&default| parameter(k).map_or(default, f64::from))
-        };
+        let value =
+            |k: usize| defaults.get(k).map_or(0.0, |&default| parameter(k).unwrap_or(default));
         Ok(Self { function, parameters: [0, 1].map(value) })
     }
 
     /// The `activations` of a recurrent layer, which take their parameters in turn.
     pub fn all(n: &Node, defaults: &[&str]) -> Result<Vec<Self>> {
-        let names: Vec<&[u8]> = match n.attribute("activations") {
+        let names: Vec<&[u8]> = match n.attribute("activations", Kind::Texts) {
             Some(names) => names.strings.iter().map(|name| &name[..]).collect(),
             None => defaults.iter().map(|name| name.as_bytes()).collect(),
         };
         n.ensure(names.len() >= defaults.len(), "there are too few activations")?;
         let mut parameters = ["activation_alpha", "activation_beta"]
-            .map(|name| n.attribute(name).into_iter().flat_map(|a| a.floats.iter().copied()));
+            .map(|name| n.floats(name).unwrap_or_default().iter().map(|&x| f64::from(x)));
         names.into_iter().map(|name| Self::new(n, name, |k| parameters[k].next())).collect()
     }
 

@@ -13,7 +13,11 @@ pub const OPERATORS: &[Operator] = &[
     multi("LayerNormalization", "axis epsilon stash_type", layer_normalization),
     multi("RMSNormalization", "axis epsilon stash_type", rms_normalization),
     multi("SimplifiedLayerNormalization", "axis epsilon stash_type", rms_normalization),
-    multi("BatchNormalization", "epsilon momentum spatial training_mode", batch_normalization),
+    multi(
+        "BatchNormalization",
+        "epsilon is_test momentum spatial training_mode",
+        batch_normalization,
+    ),
     op("InstanceNormalization", "epsilon", instance_normalization),
     op("GroupNormalization", "epsilon num_groups stash_type", group_normalization),
     op("MeanVarianceNormalization", "axes epsilon", mean_variance_normalization),
@@ -136,8 +140,14 @@ fn group_normalization(b: &mut Builder, n: &Node) -> Result<Value> {
     b.reshape(y, &shape)
 }
 
+/// Before opset 7 a layer trains unless it is told not to.
+pub fn check_is_test(n: &Node) -> Result<()> {
+    n.ensure(n.flag("is_test", n.opset >= 7), "before opset 7, only is_test=1 is supported")
+}
+
 /// In training mode it uses the batch's own statistics, and moves the running ones towards them.
 fn batch_normalization(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
+    check_is_test(n)?;
     let [x, parameters @ ..] = n.first::<5>()?;
     let (shape, ty) = (n.shape_from(b, x, 1)?, b.element(x));
     let channels = if n.flag("spatial", true) { 1..shape.len().min(2) } else { 1..shape.len() };
@@ -188,7 +198,7 @@ fn divide(
 
 fn mean_variance_normalization(b: &mut Builder, n: &Node) -> Result<Value> {
     let x = n.input(0)?;
-    let list = n.list(b, usize::MAX, "axes")?.unwrap_or(vec![0.into(), 2.into(), 3.into()]);
+    let list = n.sizes("axes").unwrap_or(vec![0.into(), 2.into(), 3.into()]);
     let axes = Axes::new(b, n, &list, b.rank(x))?.fixed().unwrap_or_default();
     let over = Over::new(&b.shape(x), |axis| axes.is_empty() || axes.contains(&axis));
     let (_, centred) = centre(b, x, &over)?;

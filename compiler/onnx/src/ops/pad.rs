@@ -40,7 +40,7 @@ fn pad(b: &mut Builder, n: &Node) -> Result<Value> {
         ("wrap", Some(wrap)),
     ];
     let pads = n.list(b, 1, "pads")?.ok_or_else(|| n.missing("pads"))?;
-    let axes = Axes::or_all(b, n, 3, rank)?;
+    let axes = n.list(b, 3, "axes").and_then(|list| Axes::or_all(b, n, list, rank))?;
     n.ensure(pads.len() == 2 * axes.len(), "there must be two pads for each axis")?;
     let (befores, afters) = pads.split_at(axes.len());
     let ends = axes.spread(b, befores)?.into_iter().zip(axes.spread(b, afters)?);
@@ -82,7 +82,7 @@ fn pad(b: &mut Builder, n: &Node) -> Result<Value> {
 fn center_crop_pad(b: &mut Builder, n: &Node) -> Result<Value> {
     let [x, sizes] = n.first()?;
     let (sizes, input) = (b.extents(sizes)?, b.shape(x));
-    let axes = Axes::or_all(b, n, usize::MAX, input.len())?;
+    let axes = Axes::or_all(b, n, n.sizes("axes"), input.len())?;
     n.ensure(sizes.len() == axes.len(), "there must be one size for each axis")?;
     let shape: Vec<_> =
         (0..input.len()).map(|axis| axes.pick(axis, &sizes, &input[axis])).collect();

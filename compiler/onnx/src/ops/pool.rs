@@ -39,7 +39,7 @@ pub const OPERATORS: &[Operator] = &[
 /// The window, and the shape of the result.
 fn window(b: &mut Builder, n: &Node, x: Value) -> Result<(Window, Vec<Size>)> {
     let input = n.shape_from(b, x, 3)?;
-    n.attribute("kernel_shape").ok_or_else(|| n.missing("kernel_shape"))?;
+    n.require("kernel_shape")?;
     let kernel = per_axis(n, "kernel_shape", input.len() - 2, 1)?;
     let kernel: Vec<_> = kernel.into_iter().map(Size::from).collect();
     let window = Window::new(b, n, &input[2..], &kernel)?;
@@ -154,7 +154,7 @@ fn max_roi_pool(b: &mut Builder, n: &Node) -> Result<Value> {
     let ([batch, channels, height, width], [count, columns]) =
         (n.shape(b, x)?, n.shape(b, regions)?);
     b.equate(&columns, &5.into(), "a region must have five numbers")?;
-    n.attribute("pooled_shape").ok_or_else(|| n.missing("pooled_shape"))?;
+    n.require("pooled_shape")?;
     let (bins, sizes, ty) = (per_axis(n, "pooled_shape", 2, 1)?, [height, width], b.element(x));
     let real = coordinate_type(ty);
     // The first pixel of a bin along an axis, and the one after its last.

@@ -13,9 +13,11 @@ use super::{Operator, op};
 use crate::node::Node;
 
 pub const OPERATORS: &[Operator] = &[
-    op("CumSum", "exclusive reverse", |b, n| cumulative(b, n, SUM)),
-    op("CumProd", "exclusive reverse", |b, n| cumulative(b, n, (1.0, |e, x, y| e.mul(x, y)))),
-    op("LogCumSumExp", "axis", |b, n| cumulative(b, n, (f64::NEG_INFINITY, log_add_exp))),
+    op("CumSum", "exclusive reverse", |b, n| along_input(b, n, (0.0, |e, x, y| e.add(x, y)))),
+    op("CumProd", "exclusive reverse", |b, n| along_input(b, n, (1.0, |e, x, y| e.mul(x, y)))),
+    op("LogCumSumExp", "axis", |b, n| {
+        cumulative(b, n, n.int("axis").unwrap_or(0).into(), (f64::NEG_INFINITY, log_add_exp))
+    }),
     op("NonZero", "", non_zero),
     op("Compress", "axis", compress),
 ];
@@ -23,17 +25,20 @@ pub const OPERATORS: &[Operator] = &[
 /// An identity, and an associative operation.
 type Monoid = (f64, fn(&mut BodyBuilder, Scalar, Scalar) -> Scalar);
 
-const SUM: Monoid = (0.0, |e, x, y| e.add(x, y));
-
 fn log_add_exp(e: &mut BodyBuilder, x: Scalar, y: Scalar) -> Scalar {
     let gap = formula!(e, select(eq(x, y), 0.0, abs(sub(x, y))));
     formula!(e, add(max(x, y), log1p(exp(neg(gap)))))
 }
 
-fn cumulative(b: &mut Builder, n: &Node, monoid: Monoid) -> Result<Value> {
+fn along_input(b: &mut Builder, n: &Node, monoid: Monoid) -> Result<Value> {
+    let axis = n.integer(b, 1)?.ok_or_else(|| n.missing("axis"))?;
+    cumulative(b, n, axis, monoid)
+}
+
+fn cumulative(b: &mut Builder, n: &Node, axis: Size, monoid: Monoid) -> Result<Value> {
     let x = n.input(0)?;
     let (shape, ty) = (b.shape(x), b.element(x));
-    let axis = n.integer(b, 1)?.unwrap_or(n.int("axis").unwrap_or(0).into());
+
     let folded = Axes::new(b, n, &[axis], shape.len())?.around(b, &shape)?;
     let x = b.reshape(x, &folded)?;
     let turned = |position: &Size| match n.flag("reverse", false) {

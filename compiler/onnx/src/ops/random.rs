@@ -8,6 +8,7 @@ use eyrie_graph::{
 };
 
 use super::interpolate::{coordinate_type, number};
+use super::normalize::check_is_test;
 use super::rank::position_of;
 use super::reduce::Over;
 use super::{Operator, multi, op};
@@ -22,7 +23,7 @@ pub const OPERATORS: &[Operator] = &[
     op("RandomNormalLike", "dtype mean scale seed", normal).limited(REPEATS),
     op("Bernoulli", "dtype seed", bernoulli).limited(REPEATS),
     op("Multinomial", "dtype sample_size seed", multinomial).limited(REPEATS),
-    multi("Dropout", "ratio seed", dropout)
+    multi("Dropout", "is_test ratio seed", dropout)
         .limited("in training mode, every call drops the same elements"),
 ];
 
@@ -32,7 +33,7 @@ fn draw(e: &mut BodyBuilder, n: &Node, counter: Size, ty: ElementType) -> Scalar
     let name = n.outputs.iter().flat_map(|name| name.bytes());
     let named =
         name.fold(0u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3));
-    let seed = n.attribute("seed").map_or(named, |_| n.float("seed", 0.0).to_bits());
+    let seed = n.number("seed").map_or(named, f64::to_bits);
     let constants = [seed, 0x9E37_79B9_7F4A_7C15, 0xBF58_476D_1CE4_E5B9, 0x94D0_49BB_1331_11EB];
     let [seed, golden, first, second] =
         constants.map(|x| e.literal(Literal::from_bits(ElementType::U64, x)));
@@ -58,7 +59,7 @@ fn generate(
     n: &Node,
     element: impl FnOnce(&mut BodyBuilder, Size, ElementType) -> Scalar,
 ) -> Result<Value> {
-    let (shape, ty) = match n.list(b, usize::MAX, "shape")? {
+    let (shape, ty) = match n.sizes("shape") {
         Some(shape) => (shape, ElementType::F32),
         None => (b.shape(n.input(0)?), b.element(n.input(0)?)),
     };
@@ -116,6 +117,7 @@ fn multinomial(b: &mut Builder, n: &Node) -> Result<Value> {
 }
 
 fn dropout(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
+    check_is_test(n)?;
     let (x, ratio, training) = (n.input(0)?, n.scalar(b, 1)?, n.scalar(b, 2)?);
     let (shape, ty) = (b.shape(x), b.element(x));
     let Some(training) = training.filter(|&flag| b.known(flag) != Some(vec![Size::ZERO])) else {

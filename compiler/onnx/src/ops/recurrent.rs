@@ -84,8 +84,7 @@ impl Cell<'_> {
     /// An activation of the sum of two terms, clipped first if the node says so.
     fn activate(&self, e: &mut BodyBuilder, which: usize, x: Scalar, y: Scalar) -> Scalar {
         let mut sum = e.add(x, y);
-        if self.n.attribute("clip").is_some() {
-            let limit = self.n.float("clip", 0.0);
+        if let Some(limit) = self.n.number("clip") {
             sum = formula!(e, min(max(sum, { -limit }), limit));
         }
         self.activations[which].apply(e, sum)

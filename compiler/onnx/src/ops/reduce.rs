@@ -17,7 +17,7 @@ pub const OPERATORS: &[Operator] = &[
     op("ReduceSum", ATTRIBUTES, |b, n| reduce(b, n, |b, over, x| over.sum(b, x, |_, x| x))),
     op("ReduceL1", ATTRIBUTES, |b, n| reduce(b, n, |b, over, x| over.sum(b, x, |e, x| e.abs(x)))),
     op("ReduceSumSquare", ATTRIBUTES, |b, n| reduce(b, n, |b, over, x| over.sum(b, x, square))),
-    op("ReduceMean", ATTRIBUTES, |b, n| reduce(b, n, |b, over, x| over.mean(b, x, |_, x| x))),
+    op("ReduceMean", ATTRIBUTES, |b, n| reduce(b, n, mean)),
     op("ReduceMax", ATTRIBUTES, |b, n| reduce(b, n, |b, over, x| over.max(b, x))),
     op("ReduceMin", ATTRIBUTES, |b, n| reduce(b, n, |b, over, x| over.min(b, x))),
     op("ReduceProd", ATTRIBUTES, |b, n| reduce(b, n, product)),
@@ -165,6 +165,13 @@ fn reduce(
         true => over.keep(b, result),
         false => b.reshape(result, &axes.remove(&shape)),
     }
+}
+
+/// Integers are summed in 64 bits, since their mean fits a type that their sum may not.
+fn mean(b: &mut Builder, over: &Over, x: Value) -> Result<Value> {
+    let ty = b.element(x);
+    let x = if ty.is_integer() && ty.bits() < 64 { b.cast(x, ElementType::I64)? } else { x };
+    over.mean(b, x, |_, x| x)
 }
 
 fn product(b: &mut Builder, over: &Over, x: Value) -> Result<Value> {

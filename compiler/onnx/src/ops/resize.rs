@@ -84,7 +84,7 @@ fn resize(b: &mut Builder, n: &Node) -> Result<Value> {
         n.choice("coordinate_transformation_mode", MAPPINGS)?
     };
     let rounding = if old { Rounding::Old } else { n.choice("nearest_mode", ROUNDINGS)? };
-    let axes = Axes::or_all(b, n, usize::MAX, b.rank(x))?.fixed().unwrap_or_default();
+    let axes = Axes::or_all(b, n, n.sizes("axes"), b.rank(x))?.fixed().unwrap_or_default();
     let region =
         (mapping == Mapping::Crop).then(|| b.reshape(n.input(1)?, &[2.into(), axes.len().into()]));
     let resize = Resize { n, mapping, real: coordinate_type(ty), region: region.transpose()? };

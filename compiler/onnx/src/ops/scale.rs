@@ -45,7 +45,7 @@ pub fn scaled_axes(
 ) -> Result<Vec<Scaled>> {
     let shape = b.shape(n.input(0)?);
     let old: Vec<_> = axes.iter().map(|&axis| shape[axis].clone()).collect();
-    let stated = n.attribute("scales").map(|a| Tensor::from_slice(&[a.floats.len()], &a.floats));
+    let stated = n.floats("scales").map(|scales| Tensor::from_slice(&[scales.len()], scales));
     let stated = stated.transpose().map_err(|cause| n.error(cause.to_string()))?;
     let stated = stated.map(|scales| b.constant(scales));
     let scales = stated.or(n.optional(if n.opset < 11 { 1 } else { 2 })?);

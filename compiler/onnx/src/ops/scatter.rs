@@ -142,7 +142,7 @@ fn max_unpool(b: &mut Builder, n: &Node) -> Result<Value> {
     let (x, indices) = data_and_indices(b, n)?;
     let input = n.shape_from(b, x, 2)?;
     b.equate_all(&b.shape(indices), &input, "the indices must match the data")?;
-    n.attribute("kernel_shape").ok_or_else(|| n.missing("kernel_shape"))?;
+    n.require("kernel_shape")?;
     let kernel = per_axis(n, "kernel_shape", input.len() - 2, 1)?;
     let slides = Slide::all(n, &kernel.into_iter().map(Size::from).collect::<Vec<_>>())?;
     let spatial = slides.iter().zip(&input[2..]).map(|(slide, size)| {

@@ -9,7 +9,7 @@ use crate::node::Node;
 
 pub const OPERATORS: &[Operator] = &[
     op("Slice", "starts ends axes", slice),
-    op("Concat", "axis", |b, n| b.concat(&n.all()?, n.axis(1, b.rank(n.input(0)?))?)),
+    op("Concat", "axis", concat),
     multi("Split", "axis split num_outputs", split),
 ];
 
@@ -44,6 +44,11 @@ fn clamped(start: &Size, end: &Size, step: &Size, size: &Size) -> (Size, Size) {
     let (backward, last) = (Flag::less(step, 0), first.at_most(size - 1));
     let span = backward.select(&last - end.at_least(-1), (&stop - start).at_most(stop));
     (backward.select(last, first), span.at_least(0).ceil_div(step.at_least(-step)))
+}
+
+fn concat(b: &mut Builder, n: &Node) -> Result<Value> {
+    let axis = if n.opset < 4 { n.int("axis").unwrap_or(1) } else { n.required("axis")? };
+    b.concat(&n.all()?, n.axis_of(axis, b.rank(n.input(0)?))?)
 }
 
 fn split(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {

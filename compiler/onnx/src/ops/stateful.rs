@@ -3,7 +3,7 @@
 use eyrie_graph::build::{Loop, Stride, Trip, accumulator};
 use eyrie_graph::{Builder, ElementType, Literal, Reduction, Result, Size, Value, formula};
 
-use super::attention::{merge_heads, scaled, share_heads, split_heads};
+use super::attention::{merge_heads, nonzero_scale, scaled, share_heads, split_heads};
 use super::control::{place_steps, take};
 use super::conv::add_bias;
 use super::unary::swish;
@@ -67,6 +67,8 @@ pub fn linear_attention(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
         rows(b, 1, key_heads, heads)?,
         rows(b, 2, heads, heads)?,
     );
+    // A rule that has no use for the decay or the rate may be given them all the same.
+    n.optional(5)?;
     let decay = gated.then(|| rows(b, 4, heads, heads)).transpose()?;
     let rate = delta.then(|| {
         rows(b, 5, if b.shape(n.input(5)?).pop() == Some(Size::ONE) { 1 } else { heads }, heads)
@@ -105,7 +107,7 @@ pub fn linear_attention(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
         Ok(Trip { carried: vec![state], stacked, condition: None })
     })?;
     let y = place_steps(b, results[1], 2, false)?;
-    let y = b.elementwise([y], |e, [y]| scaled(e, n, y, &size))?;
+    let y = b.elementwise([y], |e, [y]| scaled(e, y, nonzero_scale(n), &size))?;
     let y = merge_heads(b, n, y)?;
     let mut outputs = vec![b.cast(y, ty)?, b.cast(results[0], b.element(past))?];
     if let Some(&states) = results.get(2) {

@@ -6,6 +6,7 @@ mod files;
 mod model;
 mod operators;
 mod ordered;
+mod reading;
 mod sizes;
 
 #[test]

@@ -325,3 +325,29 @@ fn a_region_outside_the_image_pools_to_zero() {
     let operands = ["f32[1,1,2,3] -1 -2 -3 -4 -5 -6", "f32[2,5] 0 0 0 2 1 0 2 1 5 1"];
     check_node(22, "MaxRoiPool pooled_shape=1,2", &operands, &["f32[2,1,1,2] -1 -2 -6 0"]);
 }
+
+#[test]
+fn a_range_of_large_integers_is_exact() {
+    let (big, max, min) = (1i64 << 60, i64::MAX, i64::MIN);
+    for (operands, expected) in [
+        ([big, big + 3, 1], format!("i64[3] {big} {} {}", big + 1, big + 2)),
+        ([min, max, max], format!("i64[3] {min} -1 {}", max - 1)),
+        ([max, min, min], format!("i64[2] {max} -1")),
+        ([max, min, 1], "i64[0]".to_owned()),
+        ([5, -1, -3], "i64[2] 5 2".to_owned()),
+    ] {
+        let [start, limit, step] = operands.map(|x| format!("i64[] {x}"));
+        check_node(11, "Range", &[&start, &limit, &step], &[&expected]);
+    }
+}
+
+#[test]
+fn the_mean_of_integers_does_not_overflow() {
+    check_node(13, "ReduceMean", &["i32[3] 2000000000 2000000000 2"], &["i32[1] 1333333334"]);
+}
+
+#[test]
+fn attention_with_a_scale_of_zero_is_a_mean() {
+    let keys = "f32[1,1,2,1] 1 3";
+    check_node(23, "Attention scale=0.0", &["f32[1,1,1,1] 1", keys, keys], &["f32[1,1,1,1] 2"]);
+}

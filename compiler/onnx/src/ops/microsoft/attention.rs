@@ -6,7 +6,9 @@ use super::fused::sum;
 use super::grouped::{GROUPED_ATTRIBUTES, group_query_attention};
 use super::qlinear::to_float;
 use crate::node::Node;
-use crate::ops::attention::{add_to, attend, merge_heads, score_shape, split_heads, within_window};
+use crate::ops::attention::{
+    add_to, attend, merge_heads, nonzero_scale, score_shape, split_heads, within_window,
+};
 use crate::ops::control::take;
 use crate::ops::quantize::integer_matmul;
 use crate::ops::rotary::{look_up, rotate_input};
@@ -36,20 +38,11 @@ pub const OPERATORS: &[Operator] = &[
     ),
 ];
 
-/// Fails if any input from `first` on is present.
-pub fn no_inputs_from(n: &Node, first: usize) -> Result<()> {
-    match (first..n.inputs.len()).find(|&position| n.inputs[position].is_some()) {
-        Some(position) => Err(n.error(format!("input {position} is not supported"))),
-        None => Ok(()),
-    }
-}
-
 /// Projects its input to queries, keys and values.
 fn attention(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
-    no_inputs_from(n, 6)?;
     let ([x, weights], heads) = (n.first()?, n.count("num_heads", None)?);
     let [_, width] = n.shape(b, weights)?;
-    let sizes = n.list(b, usize::MAX, "qkv_hidden_sizes")?.unwrap_or(vec![width.floor_div(3); 3]);
+    let sizes = n.sizes("qkv_hidden_sizes").unwrap_or(vec![width.floor_div(3); 3]);
     n.ensure(sizes.len() == 3, "qkv_hidden_sizes must be three sizes")?;
     let (weights, biases) =
         (split_into(b, weights, 1, &sizes)?, split_bias(b, n.optional(2)?, &sizes)?);
@@ -95,7 +88,6 @@ fn split_bias(b: &mut Builder, bias: Option<Value>, sizes: &[Size]) -> Result<Ve
 
 /// Keys and values come as rows, packed beside one another, or already split into heads.
 fn multi_head(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
-    no_inputs_from(n, 8)?;
     let (heads, mut parts) = (n.count("num_heads", None)?, Vec::new());
     for x in [n.optional(0)?, n.optional(1)?, n.optional(2)?].into_iter().flatten() {
         let Ok([batch, length, heads, count, size]) = n.shape(b, x) else {
@@ -145,7 +137,7 @@ fn masked(
     let shape = score_shape(b, n, [q, k, v])?;
     let mask = mask.map(|mask| kept_keys(b, n, mask, &shape)).transpose()?;
     mask.into_iter().chain(bias).try_for_each(|operand| b.check_broadcast(operand, &shape))?;
-    let (y, _) = attend(b, n, [q, k, v], |e, mut score, index| {
+    let (y, _) = attend(b, n, [q, k, v], nonzero_scale(n), |e, mut score, index| {
         if let Some(mask) = mask {
             let (kept, penalty) =
                 (e.load_broadcast(mask, index), n.float("mask_filter_value", -10000.0));

@@ -78,21 +78,21 @@ fn activated(
     b: &mut Builder,
     n: &Node,
     x: Value,
-    parameter: impl FnMut(usize) -> Option<f32>,
+    parameter: impl FnMut(usize) -> Option<f64>,
 ) -> Result<Value> {
-    let Some(name) = n.attribute("activation") else { return Ok(x) };
-    let activation = Named::new(n, name.s(), parameter)?;
+    let Some(name) = n.text("activation") else { return Ok(x) };
+    let activation = Named::new(n, name, parameter)?;
     b.elementwise([x], |e, [x]| activation.apply(e, x))
 }
 
 fn fused_gemm(b: &mut Builder, n: &Node) -> Result<Value> {
     let y = gemm(b, n)?;
-    activated(b, n, y, |k| n.attribute(["activation_alpha", "activation_beta"][k]).map(|a| a.f()))
+    activated(b, n, y, |k| n.number(["activation_alpha", "activation_beta"][k]))
 }
 
 fn fused_conv(b: &mut Builder, n: &Node) -> Result<Value> {
     let y = conv(b, n).and_then(|y| sum(b, y, &[n.optional(3)?]))?;
-    activated(b, n, y, |k| n.attribute("activation_params")?.floats.get(k).copied())
+    activated(b, n, y, |k| n.floats("activation_params")?.get(k).map(|&x| x.into()))
 }
 
 fn last_axis(b: &Builder, x: Value) -> Over {

@@ -3,9 +3,10 @@
 use eyrie_graph::build::Flag;
 use eyrie_graph::{BodyBuilder, Builder, Literal, Result, Size, Value, formula};
 
-use super::attention::no_inputs_from;
 use crate::node::Node;
-use crate::ops::attention::{add_to, attend, hide_unless, merge_heads, split_heads, within_window};
+use crate::ops::attention::{
+    add_to, attend, hide_unless, merge_heads, nonzero_scale, split_heads, within_window,
+};
 use crate::ops::mask::{checked_lengths, load_along};
 use crate::ops::rotary::{look_up, rotate};
 use crate::ops::slice::split_into;
@@ -14,7 +15,6 @@ pub const GROUPED_ATTRIBUTES: &str = "causal do_rotary kv_num_heads local_window
     qk_output rotary_interleaved scale smooth_softmax softcap";
 
 pub fn group_query_attention(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
-    no_inputs_from(n, 11)?;
     n.ensure(n.int("smooth_softmax") != Some(1), "smooth_softmax is not supported")?;
     let [mut q, mut k, v] = operands(b, n)?;
     let [batch, _, length, _] = n.shape(b, q)?;
@@ -51,7 +51,7 @@ pub fn group_query_attention(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
         b.check_broadcast(bias, &[&b.shape(q)[..3], std::slice::from_ref(&total)].concat())?;
     }
     let behind = n.int("local_window_size").filter(|&size| size > 0).map_or(-1, |size| size - 1);
-    let (y, _) = attend(b, n, [q, k, v], |e, mut score, index| {
+    let (y, _) = attend(b, n, [q, k, v], nonzero_scale(n), |e, mut score, index| {
         let (last, key) = (e.load(lasts, &index[..1]), e.index(&index[3]));
         if let Some(bias) = bias {
             let bias =

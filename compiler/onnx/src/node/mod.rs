@@ -1,10 +1,15 @@
 //! One node as its lowering sees it: inputs, attributes and version.
 
-use eyrie_graph::{Builder, ElementType, Error, Result, Size, Source, Tensor, Value};
+mod attributes;
+
+use std::cell::{Cell, OnceCell};
+
+pub use attributes::Kind;
+use eyrie_graph::{Builder, Error, Result, Size, Source, Value};
 
 use crate::graph::Scope;
 use crate::item::Item;
-use crate::{proto, tensor};
+use crate::proto;
 
 /// A node whose inputs have been lowered.
 pub struct Node<'a> {
@@ -17,9 +22,28 @@ pub struct Node<'a> {
     pub outputs: &'a [String],
     /// The counters of the loops around the node.
     pub trips: Vec<Size>,
+    pub reading: Reading,
 }
 
-impl<'a> Node<'a> {
+/// What a lowering has asked of its node, so that nothing is passed over or misread in silence.
+#[derive(Default)]
+pub struct Reading {
+    /// One past the last input.
+    inputs: Cell<usize>,
+    /// The first attribute that is not of the kind that was wanted.
+    misread: OnceCell<Error>,
+}
+
+impl Node<'_> {
+    /// The `outcome` of the node's lowering, unless that rests on a misreading of the node.
+    pub fn vouch<T>(&self, outcome: Result<T>) -> Result<T> {
+        let outputs = self.reading.misread.get().cloned().map_or(outcome, Err)?;
+        match (self.reading.inputs.get()..self.inputs.len()).find(|&k| self.inputs[k].is_some()) {
+            Some(position) => Err(self.error(format!("input {position} is not supported"))),
+            None => Ok(outputs),
+        }
+    }
+
     pub fn error(&self, message: impl Into<String>) -> Error {
         Error::new(self.source, message)
     }
@@ -35,6 +59,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn item(&self, position: usize) -> Result<&Item> {
+        self.reading.inputs.update(|read| read.max(position + 1));
         let item = self.inputs.get(position).and_then(Option::as_ref);
         item.ok_or_else(|| self.error(format!("input {position} is missing")))
     }
@@ -73,79 +98,15 @@ impl<'a> Node<'a> {
 
     /// Integers that later opsets take as an input, and earlier ones as an attribute.
     pub fn list(&self, b: &mut Builder, position: usize, name: &str) -> Result<Option<Vec<Size>>> {
-        let Some(values) = self.ints(name) else {
-            return self.optional(position)?.map(|value| b.integers(value)).transpose();
-        };
-        Ok(Some(values.into_iter().map(Size::from).collect()))
-    }
-
-    pub fn attribute(&self, name: &str) -> Option<&'a proto::Attribute> {
-        self.attributes.iter().find(|(own, _)| *own == name).map(|(_, attribute)| *attribute)
+        match self.sizes(name) {
+            None => self.optional(position)?.map(|value| b.integers(value)).transpose(),
+            stated => Ok(stated),
+        }
     }
 
     /// The error for an input or attribute that the operator cannot do without.
     pub fn missing(&self, name: &str) -> Error {
         self.error(format!("{name:?} is missing"))
-    }
-
-    /// A writer may leave out a field that holds 0, so an attribute with no value means that.
-    pub fn int(&self, name: &str) -> Option<i64> {
-        self.attribute(name).map(|a| a.i.unwrap_or(a.f.unwrap_or(0.0) as i64))
-    }
-
-    pub fn required(&self, name: &str) -> Result<i64> {
-        self.int(name).ok_or_else(|| self.missing(name))
-    }
-
-    pub fn flag(&self, name: &str, default: bool) -> bool {
-        self.int(name).map_or(default, |value| value != 0)
-    }
-
-    /// An attribute that counts something, and so is at least 1.
-    pub fn count(&self, name: &str, default: Option<i64>) -> Result<i64> {
-        match self.int(name).or(default).ok_or_else(|| self.missing(name))? {
-            count @ 1..=0x7FFF_FFFF => Ok(count),
-            other => Err(self.error(format!("{name:?} cannot be {other}"))),
-        }
-    }
-
-    pub fn float(&self, name: &str, default: f64) -> f64 {
-        self.attribute(name).map_or(default, |a| a.f.map_or(a.i.unwrap_or(0) as f64, f64::from))
-    }
-
-    /// Saturated far beyond any size, so that arithmetic on them cannot overflow.
-    pub fn ints(&self, name: &str) -> Option<Vec<i64>> {
-        Some(self.attribute(name)?.ints.iter().map(|&x| x.clamp(-1 << 49, 1 << 49)).collect())
-    }
-
-    /// The meaning of a string attribute. The first of `choices` is the default.
-    pub fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<T> {
-        let text = self.attribute(name).and_then(|attribute| attribute.s.as_deref());
-        let Some(text) = text.filter(|text| !text.is_empty()) else { return Ok(choices[0].1) };
-        let chosen = choices.iter().find(|(choice, _)| choice.as_bytes() == text);
-        chosen.map(|(_, meaning)| *meaning).ok_or_else(|| {
-            let names: Vec<_> = choices.iter().map(|(choice, _)| *choice).collect();
-            let text = String::from_utf8_lossy(text);
-            self.error(format!("{name:?} is {text:?}, which is none of {}", names.join(", ")))
-        })
-    }
-
-    /// An attribute that names an element type, where 0 names none.
-    pub fn element_type(&self, name: &str) -> Result<Option<ElementType>> {
-        let code = self.int(name).filter(|&code| code != 0);
-        code.map(tensor::element_type).transpose().map_err(|cause| self.error(cause))
-    }
-
-    pub fn tensor(&self, name: &str) -> Result<Option<Tensor>> {
-        let tensor = self.attribute(name).and_then(|a| match (&a.t, &a.sparse_tensor) {
-            (Some(dense), _) => Some(tensor::read(dense, self.scope.storage)),
-            (_, sparse) => Some(tensor::read_sparse(sparse.as_ref()?, self.scope.storage)),
-        });
-        tensor.transpose().map_err(|cause| self.error(cause))
-    }
-
-    pub fn graph(&self, name: &str) -> Result<&'a proto::Graph> {
-        self.attribute(name).and_then(|a| a.g.as_ref()).ok_or_else(|| self.missing(name))
     }
 
     /// The outputs of one of the node's subgraphs, for these inputs.
