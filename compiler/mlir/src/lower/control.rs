@@ -1,6 +1,7 @@
 //! Branches and loops over any values.
 
 use eyrie_graph::build::{Loop, Trip};
+use eyrie_graph::formula;
 
 use crate::prelude::*;
 
@@ -22,6 +23,21 @@ impl Node<'_> {
             })
         })?;
         Ok(Item::regroup(&like, &values))
+    }
+
+    /// The position among `cases` of the first that has the bits of the integer `flag`, or else
+    /// their number.
+    pub fn case_of(&mut self, flag: &Item, cases: &[i64]) -> Result<Size> {
+        let flag = self.real_of(flag)?;
+        self.ensure(!self.b.element(flag).is_float(), "a switch needs an integer")?;
+        let position = self.b.elementwise([flag], |e, [flag]| {
+            cases.iter().enumerate().rfold(e.index(cases.len()), |later, (position, &case)| {
+                let case = e.literal(Literal::from_bits(e.ty(flag), case as u64));
+                let position = e.index(position);
+                formula!(e, select(eq(flag, case), position, later))
+            })
+        })?;
+        self.size_of(&position.into())
     }
 
     /// The carried values after a loop of at most `limit` trips, which starts if `condition` holds.

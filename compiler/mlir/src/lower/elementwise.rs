@@ -15,13 +15,12 @@ impl Node<'_> {
         let shape = self.common_shape(shapes)?;
         let mut sizes = Vec::new();
         let arrays = self.structured(&shape, &[], None, |p, index, _| {
-            for (&value, operand) in op.operands.iter().zip(&operands) {
-                if let &Item::Array(array) = operand {
-                    let element = p.each_part(array, |p, part| p.load_broadcast(part, index));
-                    p.set(value, element);
-                }
-            }
-            let results = p.formula(entry)?;
+            let element = |(k, operand): (usize, &Item)| match *operand {
+                Item::Array(array) => Ok(p.read_broadcast(array, index)),
+                _ => p.operand(k),
+            };
+            let elements = operands.iter().enumerate().map(element).collect::<Result<_>>()?;
+            let results = p.given(elements).formula(entry)?;
             p.ensure_count(results.len(), op.results.len(), "result")?;
             let declared = results.into_iter().zip(&op.result_types).map(|(element, ty)| {
                 sizes.push(match &element {
@@ -46,11 +45,8 @@ impl Node<'_> {
         let shapes: Vec<_> = operands.iter().map(|&x| self.shape(x)).collect();
         let (shape, entry) = (self.b.broadcast_shapes(&shapes)?, crate::dialects::entry(self)?);
         self.map(&shape, |p, index| {
-            for (&value, &array) in p.op.operands.iter().zip(operands) {
-                let element = p.each_part(array, |p, part| p.load_broadcast(part, index));
-                p.set(value, element);
-            }
-            Ok(p.formula(entry)?.remove(0))
+            let elements = operands.iter().map(|&array| p.read_broadcast(array, index)).collect();
+            Ok(p.given(elements).formula(entry)?.remove(0))
         })
     }
 

@@ -20,9 +20,11 @@ pub struct Point<'a, 'v> {
     pub iteration: Rc<[Size]>,
     /// Inside a branch, whether it is the one taken. Both are computed, but only that one can fail.
     pub taken: Option<Scalar>,
-    pub(super) program: &'a Program<'a>,
-    pub(super) state: &'a State,
-    pub(super) elements: &'a mut HashMap<ValueId, Element>,
+    /// The operands, if they are not the operation's own.
+    given: Option<Vec<Element>>,
+    program: &'a Program<'a>,
+    state: &'a State,
+    elements: &'a mut HashMap<ValueId, Element>,
 }
 
 impl<'a> Site<'a> for Point<'a, '_> {
@@ -32,6 +34,10 @@ impl<'a> Site<'a> for Point<'a, '_> {
 
     fn program(&self) -> &'a Program<'a> {
         self.program
+    }
+
+    fn operand_count(&self) -> usize {
+        self.given.as_ref().map_or(self.op.operands.len(), Vec::len)
     }
 }
 
@@ -50,6 +56,17 @@ impl DerefMut for Point<'_, '_> {
 }
 
 impl<'v> Point<'_, 'v> {
+    /// Calls `build` at `op`, in a body of which nothing has been made yet.
+    pub(super) fn start<T>(
+        e: &mut BodyBuilder<'v>,
+        (op, program, state): (&Operation, &Program, &State),
+        iteration: Rc<[Size]>,
+        build: impl FnOnce(&mut Point<'_, 'v>) -> T,
+    ) -> T {
+        let elements = &mut HashMap::new();
+        build(&mut Point { e, op, iteration, taken: None, given: None, program, state, elements })
+    }
+
     /// What any scalar in sight stands for, inside the region or outside.
     pub fn lookup(&mut self, value: ValueId) -> Result<Element> {
         if let Some(element) = self.elements.get(&value) {
@@ -68,7 +85,10 @@ impl<'v> Point<'_, 'v> {
 
     /// Operand `k`.
     pub fn operand(&mut self, k: usize) -> Result<Element> {
-        self.lookup(self.operand_id(k)?)
+        match self.given.as_ref().and_then(|given| given.get(k)) {
+            Some(element) => Ok(element.clone()),
+            None => self.lookup(self.operand_id(k)?),
+        }
     }
 
     /// All the operands.
@@ -125,6 +145,11 @@ impl<'v> Point<'_, 'v> {
         self.each_part(array, |p, part| p.load(part, index))
     }
 
+    /// Like [`read`](Self::read), for an `array` that is broadcast to the shape that `index` is in.
+    pub fn read_broadcast(&mut self, array: Array, index: &[Size]) -> Element {
+        self.each_part(array, |p, part| p.load_broadcast(part, index))
+    }
+
     /// The element whose parts `read` gives from those of `array`.
     pub fn each_part(
         &mut self,
@@ -149,16 +174,16 @@ impl<'v> Point<'_, 'v> {
         terminator.iter().flat_map(|op| &op.operands).map(|&value| self.lookup(value)).collect()
     }
 
-    /// Gives `value` a meaning, such as one that a region's operations look for.
-    pub fn set(&mut self, value: ValueId, element: Element) {
-        self.elements.insert(value, element);
+    /// The same operation, on `operands` in place of its own.
+    pub fn given(&mut self, operands: Vec<Element>) -> Point<'_, 'v> {
+        Point { given: Some(operands), ..self.at(self.op) }
     }
 
     /// Another operation, at the same point.
-    pub fn at<'p>(&'p mut self, op: &'p Operation) -> Point<'p, 'v> {
+    fn at<'p>(&'p mut self, op: &'p Operation) -> Point<'p, 'v> {
         let (iteration, taken) = (self.iteration.clone(), self.taken);
         let Point { e, program, state, elements, .. } = self;
-        Point { e, op, iteration, taken, program, state, elements }
+        Point { e, op, iteration, taken, given: None, program, state, elements }
     }
 
     fn lower(&mut self, op: &Operation) -> Result<()> {
@@ -198,7 +223,7 @@ impl<'v> Point<'_, 'v> {
                     self.error(format!("the {role} is declared as {ty}, but is {kind}{first}"))
                 );
             }
-            self.set(value, element);
+            self.elements.insert(value, element);
         }
         Ok(())
     }

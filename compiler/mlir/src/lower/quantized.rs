@@ -57,12 +57,9 @@ impl Point<'_, '_> {
     /// The formula of `entry`, on what quantised operands express, and then quantised in turn.
     pub(super) fn expressed_formula(&mut self, entry: &Entry) -> Result<Vec<Element>> {
         let (op, stored) = (self.op, self.elements()?);
-        for (&value, element) in op.operands.iter().zip(&stored) {
-            let expressed = self.convert(element, self.type_of(value), dequantize)?;
-            self.set(value, expressed);
-        }
-        let results = self.formula(entry)?;
-        op.operands.iter().zip(stored).for_each(|(&value, element)| self.set(value, element));
+        let express = |(&value, x)| self.convert(x, self.type_of(value), dequantize);
+        let expressed = op.operands.iter().zip(&stored).map(express).collect::<Result<_>>()?;
+        let results = self.given(expressed).formula(entry)?;
         results.iter().zip(&op.result_types).map(|(x, ty)| self.convert(x, ty, quantize)).collect()
     }
 

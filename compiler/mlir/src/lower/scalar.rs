@@ -1,7 +1,5 @@
 //! Builds tensors and combiners from scalar code that may be complex, run regions, and fail.
 
-use std::collections::HashMap;
-
 use eyrie_graph::Body;
 
 use crate::prelude::*;
@@ -27,18 +25,10 @@ impl Node<'_> {
         let Node { b, op, program, state } = self;
         let mut made = Ok(Vec::new());
         let values = b.structured(parallel, reduced, reduction, |e, index, inner| {
-            let iteration = [index, inner].concat().into();
-            let mut p = Point {
-                e,
-                op,
-                iteration,
-                taken: None,
-                program,
-                state,
-                elements: &mut HashMap::new(),
-            };
-            made = elements(&mut p, index, inner);
-            made.iter().flatten().flat_map(|element| p.parts(element)).collect()
+            Point::start(e, (op, program, state), [index, inner].concat().into(), |p| {
+                made = elements(p, index, inner);
+                made.iter().flatten().flat_map(|element| p.parts(element)).collect()
+            })
         });
         let (made, mut values) = (made?, values?.into_iter());
         let array = |element: &Element| match element {
@@ -65,18 +55,10 @@ impl Node<'_> {
                 false => Element::Real(next(storage)),
             });
             let arguments = arguments.collect();
-            let Node { op, program, state, .. } = self;
-            let mut p = Point {
-                e,
-                op,
-                iteration: [].into(),
-                taken: None,
-                program,
-                state,
-                elements: &mut HashMap::new(),
-            };
-            made = results(&mut p, arguments);
-            made.iter().flatten().flat_map(|element| p.parts(element)).collect()
+            Point::start(e, (self.op, self.program, self.state), [].into(), |p| {
+                made = results(p, arguments);
+                made.iter().flatten().flat_map(|element| p.parts(element)).collect()
+            })
         });
         made.map(|_| body)
     }

@@ -139,3 +139,28 @@ func.func @a_switch_and_an_assertion_that_is_never_reached() {
   check.expect_eq_const(%0, dense<6> : tensor<i32>) : tensor<i32>
   return
 }
+
+// -----
+
+func.func @a_case_is_its_bits_however_it_is_written() {
+  %byte = arith.constant -1 : i8
+  %no = arith.constant false
+  %yes = arith.constant true
+  cf.switch %byte : i8, [default: ^done(%no : i1), 255: ^done(%yes : i1)]
+^done(%matched: i1):
+  check.expect_true(%matched) : i1
+  return
+}
+
+func.func @large_cases_differ() {
+  %hash = arith.constant dense<1152921504606846977> : tensor<index>
+  %flag = tensor.extract %hash[] : tensor<index>
+  %no = arith.constant false
+  %yes = arith.constant true
+  %matched = scf.index_switch %flag -> i1
+  case 1152921504606846976 { scf.yield %no : i1 }
+  case 1152921504606846977 { scf.yield %yes : i1 }
+  default { scf.yield %no : i1 }
+  check.expect_true(%matched) : i1
+  return
+}

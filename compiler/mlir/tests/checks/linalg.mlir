@@ -148,3 +148,14 @@ func.func @tiles() {
   check.expect_eq(%1, %x) : tensor<2x3xi32>
   return
 }
+
+// -----
+
+func.func @one_operand_under_two_maps() {
+  %x = arith.constant dense<[[1.0, 2.0], [4.0, 8.0]]> : tensor<2x2xf32>
+  %0 = linalg.elementwise <sub>
+      indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (j, i)>, affine_map<(i, j) -> (i, j)>]
+      ins(%x, %x : tensor<2x2xf32>, tensor<2x2xf32>) outs(%x : tensor<2x2xf32>) -> tensor<2x2xf32>
+  check.expect_eq_const(%0, dense<[[0.0, -2.0], [2.0, 0.0]]> : tensor<2x2xf32>) : tensor<2x2xf32>
+  return
+}

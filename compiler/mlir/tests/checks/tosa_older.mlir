@@ -98,3 +98,23 @@ func.func @control_flow_and_a_variable() {
   check.expect_eq_const %kept, dense<12> : tensor<i32>
   return
 }
+
+// -----
+
+func.func @zero_points_as_attributes_of_their_own() {
+  %x = "tosa.const"() {value = dense<[[[3, 5]]]> : tensor<1x1x2xi8>} : () -> tensor<1x1x2xi8>
+  %w = "tosa.const"() {value = dense<[[[4], [6]]]> : tensor<1x2x1xi8>} : () -> tensor<1x2x1xi8>
+  %product = tosa.matmul %x, %w {a_zp = 1 : i32, b_zp = 2 : i32} : (tensor<1x1x2xi8>, tensor<1x2x1xi8>) -> tensor<1x1x1xi32>
+  check.expect_eq_const %product, dense<20> : tensor<1x1x1xi32>
+  %negated = tosa.negate %x {input1_zp = 1 : i32, output_zp = 10 : i32} : (tensor<1x1x2xi8>) -> tensor<1x1x2xi8>
+  check.expect_eq_const %negated, dense<[[[8, 6]]]> : tensor<1x1x2xi8>
+  %older = tosa.negate %x {quantization_info = #tosa.unary_quant<input_zp = 1, output_zp = 10>} : (tensor<1x1x2xi8>) -> tensor<1x1x2xi8>
+  check.expect_eq %older, %negated : tensor<1x1x2xi8>
+  %ends = tosa.const_shape {value = dense<[0, 0, 0, 0, 1, 0]> : tensor<6xindex>} : () -> !tosa.shape<6>
+  %padded = tosa.pad %x, %ends {input_zp = 7 : i32} : (tensor<1x1x2xi8>, !tosa.shape<6>) -> tensor<1x1x3xi8>
+  check.expect_eq_const %padded, dense<[[[7, 3, 5]]]> : tensor<1x1x3xi8>
+  %image = tosa.reshape %x {new_shape = array<i64: 1, 1, 2, 1>} : (tensor<1x1x2xi8>) -> tensor<1x1x2x1xi8>
+  %mean = tosa.avg_pool2d %image {acc_type = i32, kernel = array<i64: 1, 2>, stride = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>, input_zp = 1 : i32, output_zp = 10 : i32} : (tensor<1x1x2x1xi8>) -> tensor<1x1x1x1xi8>
+  check.expect_eq_const %mean, dense<13> : tensor<1x1x1x1xi8>
+  return
+}

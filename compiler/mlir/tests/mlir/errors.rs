@@ -80,3 +80,29 @@ fn calls_are_limited_in_depth_and_in_number() {
     refused(&chain(5000, 1), "nested more than 128 deep");
     refused(&chain(100, 2), "more than 1048576 operations");
 }
+
+#[test]
+fn what_would_change_the_answer_is_not_passed_over() {
+    refused(
+        &in_function("%0 = math.fma %x, %x, %x upward : tensor<2xf32>"),
+        "only rounding to the nearest",
+    );
+    let turned = "%m = stablehlo.broadcast %x, sizes = [2] : (tensor<2xf32>) -> tensor<2x2xf32>
+        %0 = chlo.broadcast_add %m, %m {broadcast_dimensions = array<i64: 1, 0>} : tensor<2x2xf32>";
+    refused(&in_function(turned), "broadcast_dimensions must be axes of the result, in order");
+}
+
+#[test]
+fn a_loop_far_from_zero_is_refused_and_not_skipped() {
+    let text = "func.func @f() {
+        %bounds = arith.constant dense<1152921504606846976> : tensor<i64>
+        %start = tensor.extract %bounds[] : tensor<i64>
+        %one = arith.constant 1 : i64
+        %end = arith.addi %start, %one : i64
+        %last = scf.for %i = %start to %end step %one iter_args(%x = %one) -> i64 : i64 {
+          scf.yield %i : i64
+        }
+        check.expect_eq(%last, %start) : i64
+        return }";
+    refused(text, "a loop's bounds must be within ±2^48");
+}

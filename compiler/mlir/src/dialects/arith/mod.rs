@@ -76,7 +76,7 @@ pub fn enumerated<'a>(site: &impl Site<'a>, attribute: &str, names: &[&str]) -> 
     })
 }
 
-fn check_rounding(p: &Point) -> Result<()> {
+pub fn check_rounding(p: &Point) -> Result<()> {
     let is_stated = p.op.attribute("roundingmode").is_some();
     let is_nearest = !is_stated || enumerated(p, "roundingmode", &ROUNDINGS)? == 0;
     p.ensure(is_nearest, "only rounding to the nearest, with ties to even, is supported")

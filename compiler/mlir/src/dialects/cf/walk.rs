@@ -83,8 +83,9 @@ impl Walk<'_> {
             ("cf.cond_br", [condition]) => vec![n.condition_of(condition)?],
             ("cf.switch", [flag]) => {
                 jumps.rotate_left(1);
-                let (flag, cases) = (n.size_of(flag)?, n.get_or("case_values", Vec::<i64>::new())?);
-                cases.into_iter().map(|case| Flag::equal(&flag, case).into()).collect()
+                let cases = n.get_or("case_values", Vec::new())?;
+                let chosen = n.case_of(flag, &cases)?;
+                (0..cases.len()).map(|position| Flag::equal(&chosen, position).into()).collect()
             }
             _ => return Err(n.error("the operands must fit the blocks' arguments")),
         };

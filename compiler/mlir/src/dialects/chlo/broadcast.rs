@@ -40,11 +40,12 @@ fn broadcast(n: &mut Node) -> Result<Array> {
     let mut operands = (0..count).map(|k| n.expressed(k)).collect::<Result<Vec<_>>>()?;
     let rank = operands.iter().map(|&x| n.rank(x)).max().unwrap_or(0);
     let axes: Vec<usize> = n.get_or("broadcast_dimensions", Vec::new())?;
+    let rises = axes.is_sorted_by(|a, b| a < b) && axes.iter().all(|&axis| axis < rank);
+    n.ensure(rises, "broadcast_dimensions must be axes of the result, in order")?;
     for operand in &mut operands {
         let own = n.shape(*operand);
         if own.len() < rank && !axes.is_empty() {
-            let rises = axes.is_sorted_by(|a, b| a < b) && axes[axes.len() - 1] < rank;
-            n.ensure(rises && axes.len() == own.len(), "broadcast_dimensions do not fit")?;
+            n.ensure(axes.len() == own.len(), "broadcast_dimensions do not fit")?;
             let mut shape = vec![Size::ONE; rank];
             axes.iter().zip(own).for_each(|(&axis, size)| shape[axis] = size);
             *operand = operand.try_map(|part| n.b.reshape(part, &shape))?;

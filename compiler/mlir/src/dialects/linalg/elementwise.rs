@@ -24,17 +24,11 @@ fn elementwise(n: &mut Node) -> Result<Vec<Item>> {
     let (rank, sign) = (n.result_type(0)?.shape().len(), cast_sign(n)?);
     let maps = n.get_or("indexing_maps", vec![projection(rank, 0..rank); n.operand_count()])?;
     let space = Space::of_operands(n, &maps)?;
-    // The formulas read their operands from an operation, so they get one without the output.
-    let mut inputs = Operation { regions: Vec::new(), ..n.op.clone() };
-    inputs.operands.pop();
-    lower(n, &space, |p, elements| {
-        let out = &elements[elements.len() - 1];
-        for (k, (&value, x)) in inputs.operands.iter().zip(&elements).enumerate() {
-            let is_condition = kind == "select" && k == 0;
-            let x = if is_condition { x.clone() } else { cast_like(p, x, out, sign) };
-            p.set(value, x);
-        }
-        let result = apply(&mut p.at(&inputs), &kind)?;
+    lower(n, &space, |p, mut elements| {
+        let out = &elements.pop().ok_or_else(|| p.error("the output is missing"))?;
+        let conditions = usize::from(kind == "select");
+        elements.iter_mut().skip(conditions).for_each(|x| *x = cast_like(p, x, out, sign));
+        let result = apply(&mut p.given(elements), &kind)?;
         // The magnitude of a complex number is real.
         Ok(vec![cast_like(p, &result, out, sign)])
     })

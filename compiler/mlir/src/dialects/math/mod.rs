@@ -3,7 +3,7 @@
 use eyrie_graph::formula;
 
 use super::arith::float::is_tiny;
-use super::arith::{FLAGGED, LIKE_FIRST, TEST, flagged, parse_flagged};
+use super::arith::{FLAGGED, LIKE_FIRST, TEST, check_rounding, flagged, parse_flagged};
 use crate::formulas::operation::{self, floats, integers, of_float, of_floats, primitive};
 use crate::formulas::{real, special, widely};
 use crate::prelude::*;
@@ -17,7 +17,7 @@ pub const FAMILIES: super::Families = &[&[
     flagged("math.round", |p| of_float(p, real::round_away)),
     flagged("math.roundeven", |p| primitive(p, ScalarOp::RoundEven)),
     flagged("math.copysign", |p| of_floats(p, real::copy_sign)),
-    flagged("math.fma", |p| primitive(p, ScalarOp::Fma)),
+    flagged("math.fma", |p| check_rounding(p).and_then(|()| primitive(p, ScalarOp::Fma))),
     Entry::elementwise("math.clampf", Custom(parse_clamp), clamp),
     flagged("math.sqrt", operation::sqrt),
     flagged("math.rsqrt", operation::rsqrt),

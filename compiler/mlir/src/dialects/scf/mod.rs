@@ -3,6 +3,9 @@
 mod body;
 mod syntax;
 
+use std::ops::Range;
+
+use eyrie_graph::Symbol;
 use eyrie_graph::build::Flag;
 use eyrie_graph::size::delinearize;
 
@@ -11,7 +14,7 @@ use crate::prelude::*;
 
 pub const FAMILIES: super::Families = &[&[
     Entry::general("scf.if", syntax::IF, branch).in_body(body::branch),
-    Entry::general("scf.index_switch", syntax::SWITCH, |n| switch(n, 0)).in_body(body::switch),
+    Entry::general("scf.index_switch", syntax::SWITCH, switch).in_body(body::switch),
     Entry::general("scf.for", syntax::FOR, counted_loop).in_body(body::unrolled_loop),
     Entry::general("scf.while", syntax::WHILE, conditional_loop),
     Entry::general("scf.forall", syntax::FORALL, parallel_loop),
@@ -37,13 +40,20 @@ fn branch(n: &mut Node) -> Result<Vec<Item>> {
     n.branch(&condition, |n, holds| run_arm(n, usize::from(!holds)))
 }
 
-/// Tries the cases from number `first` on. The default is region 0, and theirs follow it.
-fn switch(n: &mut Node, first: usize) -> Result<Vec<Item>> {
+fn switch(n: &mut Node) -> Result<Vec<Item>> {
     let cases: Vec<i64> = n.get("cases")?;
     n.ensure(cases.len() <= MOST_CASES, &format!("there are more than {MOST_CASES} cases"))?;
-    let Some(&case) = cases.get(first) else { return run_arm(n, 0) };
-    let is_case = Flag::equal(&n.size(0)?, case).into();
-    n.branch(&is_case, |n, holds| if holds { run_arm(n, 1 + first) } else { switch(n, first + 1) })
+    let chosen = n.case_of(&n.item(0)?, &cases)?;
+    try_cases(n, &chosen, 0..cases.len())
+}
+
+/// Runs the `chosen` one of `cases`. The default is region 0, and theirs follow it.
+fn try_cases(n: &mut Node, chosen: &Size, mut cases: Range<usize>) -> Result<Vec<Item>> {
+    let Some(case) = cases.next() else { return run_arm(n, 0) };
+    n.branch(&Flag::equal(chosen, case).into(), |n, holds| match holds {
+        true => run_arm(n, 1 + case),
+        false => try_cases(n, chosen, cases.clone()),
+    })
 }
 
 /// Each case is a branch within the one before it.
@@ -52,6 +62,12 @@ pub const MOST_CASES: usize = 32;
 /// How many steps lead from `start` to `end`.
 fn trip_count(n: &mut Node, start: &Size, end: &Size, step: &Size) -> Result<Size> {
     n.b.check(&Size::ONE, Relation::AtMost, step, "a loop's step must be positive")?;
+    // An integer is read as a size only so far, and beyond that two may seem equal.
+    let (most, message) =
+        (Size::from(Symbol::LARGEST_SIZE), "a loop's bounds must be within ±2^48");
+    for (less, more) in [(&-&most, start), (start, &most), (end, &most)] {
+        n.b.check(less, Relation::AtMost, more, message)?;
+    }
     Ok((end - start).at_least(0).ceil_div(step.at_least(1)))
 }
 

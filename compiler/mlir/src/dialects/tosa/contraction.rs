@@ -31,11 +31,11 @@ struct Factors<const RANK: usize> {
 }
 
 impl<const RANK: usize> Factors<RANK> {
-    /// The zero points are operands `k` and `k + 1`, or these `fields` of an attribute.
-    fn new(n: &mut Node, k: usize, fields: [&str; 2]) -> Result<Self> {
+    /// The zero points are operands `k` and `k + 1`, or the attributes with these `names`.
+    fn new(n: &mut Node, k: usize, names: [&str; 2]) -> Result<Self> {
         let ((a, first), (b, second)) = (ranked(n, 0)?, ranked(n, 1)?);
         let sum = accumulator(n.storage(n.result_type(0)?)?);
-        let values = [centred(n, a, k, fields[0], sum)?, centred(n, b, k + 1, fields[1], sum)?];
+        let values = [centred(n, a, k, names[0], sum)?, centred(n, b, k + 1, names[1], sum)?];
         Ok(Self { values, shapes: [first, second], sum })
     }
 

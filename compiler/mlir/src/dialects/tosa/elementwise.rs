@@ -2,7 +2,7 @@
 
 use eyrie_graph::formula;
 
-use super::operands::{ignores_nan, number};
+use super::operands::{ignores_nan, number, zero_point};
 use super::rescale::saturate;
 use super::{SYNTAX, tensor};
 use crate::entry::{Formula, OnTensors};
@@ -135,8 +135,8 @@ fn negate(n: &mut Node) -> Result<Array> {
     if ty.is_float() {
         return n.b.elementwise([x], |e, [x]| e.neg(x)).map(Array::Real);
     }
-    let from = number(n, 1, "quantization_info/input_zp")?;
-    let to = number(n, 2, "quantization_info/output_zp")?;
+    let from = zero_point(n, 1, "input1_zp")?;
+    let to = zero_point(n, 2, "output_zp")?;
     let negated = n.b.elementwise([x, from, to], |e, operands| {
         let [x, from, to] = operands.map(|x| e.cast(x, ElementType::I64));
         let y = formula!(e, add(sub(from, x), to));

@@ -2,7 +2,7 @@
 
 use eyrie_graph::build::Stride;
 
-use super::operands::{any_list, axis, list, number};
+use super::operands::{any_list, axis, list, zero_point};
 use super::{SYNTAX, tensor};
 use crate::prelude::*;
 
@@ -29,7 +29,7 @@ fn concat(n: &mut Node) -> Result<Array> {
 }
 
 fn pad(n: &mut Node) -> Result<Array> {
-    let (x, fill) = (n.real(0)?, number(n, 2, "quantization_info/input_zp")?);
+    let (x, fill) = (n.real(0)?, zero_point(n, 2, "input_zp")?);
     let (mut shape, ty) = (n.b.shape(x), n.b.element(x));
     let pads = list(n, 1, "padding", 2 * shape.len())?;
     pads.iter().try_for_each(|pad| n.b.check_nonnegative(pad, "padding cannot be negative"))?;

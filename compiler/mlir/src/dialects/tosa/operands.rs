@@ -53,13 +53,21 @@ pub fn number(n: &mut Node, k: usize, path: &str) -> Result<Value> {
     n.b.reshape(vector, &[])
 }
 
-/// `x` as a `ty`, less its zero point, which is operand `k` or a field of `quantization_info`.
+/// A zero point: operand `k`; or else the attribute `name`, which once was in `quantization_info`.
+pub fn zero_point(n: &mut Node, k: usize, name: &str) -> Result<Value> {
+    match n.op.attribute("quantization_info") {
+        Some(_) => number(n, k, &format!("quantization_info/{}", name.replace("input1", "input"))),
+        None => number(n, k, name),
+    }
+}
+
+/// `x` as a `ty`, less its [`zero_point`].
 /// A float has none, and stays as it is.
-pub fn centred(n: &mut Node, x: Value, k: usize, field: &str, ty: ElementType) -> Result<Value> {
+pub fn centred(n: &mut Node, x: Value, k: usize, name: &str, ty: ElementType) -> Result<Value> {
     if n.b.element(x).is_float() {
         return Ok(x);
     }
-    let zero_point = number(n, k, &format!("quantization_info/{field}"))?;
+    let zero_point = zero_point(n, k, name)?;
     n.b.elementwise([x, zero_point], |e, [x, zero_point]| {
         let zero_point = e.cast(zero_point, e.ty(x));
         let [x, zero_point] = [x, zero_point].map(|x| e.cast(x, ty));

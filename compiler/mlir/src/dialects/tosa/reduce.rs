@@ -4,7 +4,7 @@ use eyrie_graph::build::accumulator;
 use eyrie_graph::formula;
 
 use super::elementwise::unless_nan;
-use super::operands::{axis, centred, ignores_nan, number, ranked};
+use super::operands::{axis, centred, ignores_nan, ranked, zero_point};
 use super::rescale::{apply_scale, saturate};
 use super::tensor;
 use super::window::{Window, positive};
@@ -103,7 +103,7 @@ fn average_pool(n: &mut Node) -> Result<Array> {
     let wide = if ty.is_float() { accumulator(ty) } else { ElementType::I32 };
     let x = centred(n, x, 1, "input_zp", wide)?;
     let (sums, window) = pool(n, x, 3, Reduction::sum(wide))?;
-    let zero_point = number(n, 2, "quantization_info/output_zp")?;
+    let zero_point = zero_point(n, 2, "output_zp")?;
     let means = n.b.map(&n.b.shape(sums), |e, index| {
         let covered = [0, 1].map(|axis| {
             let start = window.position(axis, &index[axis + 1], &Size::ZERO);
