@@ -74,6 +74,23 @@ fn globals_are_each_sessions_own_and_no_part_of_a_signature() {
 }
 
 #[test]
+fn a_result_in_the_callers_buffer_may_be_stored_too() {
+    let text = "mutable global kept: f32[2] = zeros
+function main(x = %0: f32[2], flags = %1: i1[n]) {
+  %2: f32[2] = map { neg(%0[@0]) }
+  %3: f32[2] = if n { yield (%2) } else { yield (%0) }
+  return y = %2, again = %3, state of kept = %3
+}";
+    let session = Session::new(&compile(text, Target::Portable)).unwrap();
+    let inputs = [floats(&[2], [1, 2]), Tensor::from_slice(&[1], &[true]).unwrap()];
+    let (mut y, mut again) = ([0.0f32; 2], [0.0f32; 2]);
+    let outputs = &mut [OutputBuffer::new(&mut y), OutputBuffer::new(&mut again)];
+    session.main().unwrap().call_into(&inputs.each_ref().map(Into::into), outputs).unwrap();
+    assert_eq!([y, again], [[-1.0, -2.0]; 2]);
+    assert_eq!(session.global("kept").unwrap(), floats(&[2], [-1, -2]));
+}
+
+#[test]
 fn no_store_is_lost_among_threads() {
     let session = Session::new(&compile(LEDGER, Target::Portable)).unwrap();
     let add =

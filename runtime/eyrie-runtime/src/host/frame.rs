@@ -132,7 +132,10 @@ impl Frame<'_> {
     /// See [`abi::DELIVER`](crate::internal::abi::DELIVER).
     pub fn deliver(&mut self, output: usize, [number, offset, length]: [usize; 3]) -> Result<()> {
         let source = self.buffer(number)?;
-        if !self.is_lent(output) && offset == 0 && source.is_writable() {
+        // A local may be another name for an output that is in the caller's memory.
+        let lent = &self.recording.arguments.buffers[self.numbers.output(0)..][..self.lent_outputs];
+        let is_own = source.is_writable() && !lent.iter().any(|buffer| buffer.is(source));
+        if !self.is_lent(output) && offset == 0 && is_own {
             return self.replace(output, source.clone()).map(drop);
         }
         self.allocate(output, length)?;
