@@ -29,7 +29,7 @@ pub enum ErrorKind {
     DeadlineExceeded,
     /// The device could not be started, or was lost.
     Device,
-    /// A bug in eyrie.
+    /// A bug in eyrie, or a fault in the code of a module that eyrie did not make.
     Internal,
 }
 

@@ -37,7 +37,8 @@ impl Described for usize {
     fn decode(number: u64) -> Result<Self> {
         let too_large =
             |_| error!(Unsupported, "the module has a size of {number}, which is too large");
-        number.try_into().map_err(too_large)
+        // The bytecode and the C interface hold sizes as signed numbers.
+        isize::try_from(number).map(isize::cast_unsigned).map_err(too_large)
     }
 }
 

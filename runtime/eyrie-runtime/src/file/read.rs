@@ -13,7 +13,7 @@ use crate::global::{Linkage, Links};
 use crate::internal::SignatureExt;
 use crate::internal::abi;
 use crate::signature::quoted;
-use crate::{Error, Result, Signature, Target};
+use crate::{Error, Result, Signature, Target, TensorSpec};
 
 pub(crate) struct Contents {
     pub signatures: Vec<Signature>,
@@ -70,6 +70,15 @@ fn read_target(target: wire::Target, signatures: &[Signature]) -> Result<Target>
     let (initializers, mut links) = (decode_all(target.initializers)?, decode_all(target.links)?);
     links.resize(signatures.len() + initializers.len(), Links::default());
 
+    for (signature, Links { loads, stores, .. }) in signatures.iter().zip(&links) {
+        let (name, tensors) = (signature.name(), signature.tensors());
+        ensure!(
+            describes(signature.inputs(), tensors.inputs(), loads.len())
+                && describes(signature.outputs(), tensors.outputs(), stores.len()),
+            InvalidModule,
+            "the signature of the module's function {name:?} does not fit its code"
+        );
+    }
     let names = signatures.iter().map(|signature| abi::export_name(signature.name()));
     let names = names.chain((0..initializers.len()).map(abi::initializer_name));
     let functions = signatures.iter().chain(&initializers).map(Signature::tensors);
@@ -102,6 +111,19 @@ fn read_target(target: wire::Target, signatures: &[Signature]) -> Result<Target>
         format: target.format,
         code: Bytes::new(target.code),
     })
+}
+
+/// Whether the `tensors` that code takes or gives are those that `ports` show a caller, and then
+/// `globals` more. A caller in C sizes its arrays by the ports.
+fn describes(ports: &[TensorSpec], tensors: &[TensorSpec], globals: usize) -> bool {
+    let mut tensors = tensors.iter();
+    let is_next = |port: &TensorSpec| {
+        let elements = tensors.nth(usize::from(port.is_optional) + usize::from(port.is_sequence));
+        elements.is_some_and(|it| {
+            it.element == port.element && (port.is_sequence || it.shape == port.shape)
+        })
+    };
+    ports.iter().all(is_next) && tensors.len() == globals
 }
 
 /// Kernels may rely on their constants' alignment. A mapped file has it; a caller's bytes may not.

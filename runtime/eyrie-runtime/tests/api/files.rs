@@ -172,13 +172,7 @@ fn unknown_fields_are_skipped_unless_the_module_requires_them() {
         let mut bytes = file_bytes();
         let length = u64::from_le_bytes(*bytes[16..].first_chunk().unwrap()) as usize;
         bytes[36 + length..][..field.len()].copy_from_slice(field);
-        let length = length + field.len();
-        let checksum = crc32fast::hash(&bytes[36..][..length]);
-        bytes[12..16].copy_from_slice(&checksum.to_le_bytes());
-        bytes[16..24].copy_from_slice(&(length as u64).to_le_bytes());
-        let checksum = crc32fast::hash(&bytes[..32]);
-        bytes[32..36].copy_from_slice(&checksum.to_le_bytes());
-        Module::from_bytes(bytes)
+        Module::from_bytes(resealed(bytes, field.len()))
     };
     assert_works(&builder().build(&with_field(b"\x7a\x05later").unwrap()).unwrap());
     let message = failure(with_field(b"\x0a\x05later"), Unsupported);

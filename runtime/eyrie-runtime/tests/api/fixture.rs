@@ -73,6 +73,17 @@ pub fn image() -> Image {
     image_of(program(&["main"], dispatch))
 }
 
+/// A file whose description was changed and has `grown` by so many bytes, with a header that fits.
+pub fn resealed(mut bytes: Vec<u8>, grown: usize) -> Vec<u8> {
+    let length = u64::from_le_bytes(*bytes[16..].first_chunk().unwrap()) as usize + grown;
+    let checksum = crc32fast::hash(&bytes[36..][..length]);
+    bytes[12..16].copy_from_slice(&checksum.to_le_bytes());
+    bytes[16..24].copy_from_slice(&(length as u64).to_le_bytes());
+    let checksum = crc32fast::hash(&bytes[..32]);
+    bytes[32..36].copy_from_slice(&checksum.to_le_bytes());
+    bytes
+}
+
 /// The kernel, which first tells its watcher what it is about to read.
 struct Scale<F>(F);
 

@@ -6,3 +6,4 @@ mod files;
 mod fixture;
 mod imports;
 mod untrusted;
+mod signatures;
