@@ -112,6 +112,7 @@ impl From<eyrie_runtime::Error> for Failure {
             eyrie_runtime::ErrorKind::Internal => {
                 Self::new(Status::Bug, error).at("a bug in eyrie, at run time")
             }
+            eyrie_runtime::ErrorKind::Io => Self { is_io: true, ..Self::invalid(error) },
             kind if kind.is_stop() => Self::new(Status::Stopped, error),
             _ => Self::invalid(error),
         }

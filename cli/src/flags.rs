@@ -79,6 +79,21 @@ impl CompilerFlags {
         Ok(dims)
     }
 
+    /// The first flag that was given and that can have no effect on a compiled module.
+    pub fn needing_a_model(&self) -> Option<&'static str> {
+        let flags = [
+            ("--direct-convolution", self.direct_convolution),
+            ("--weights", self.weights.is_some()),
+            ("--precision", self.precision.is_some()),
+            ("--tap", !self.tap.is_empty()),
+            ("--trap-nan", self.trap_nan),
+            ("--transform", self.transform.is_some()),
+            ("--extern", !self.extern_domains.is_empty()),
+            ("--target", !self.target.is_empty()),
+        ];
+        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+    }
+
     pub fn options(&self) -> Result<Options> {
         self.options_for(None)
     }

@@ -44,15 +44,9 @@ impl Program {
 
     /// The model, which `flag` needs.
     pub fn model(&self, flag: &str) -> Result<&Model> {
-        Ok(&self.source(flag)?.model)
-    }
-
-    fn source(&self, flag: &str) -> Result<&Source> {
         match self {
-            Self::Model(source) => Ok(source),
-            Self::Module(_) => Err(Failure::invalid(format!(
-                "{flag} needs a model, and this is a module that is already compiled"
-            ))),
+            Self::Model(source) => Ok(&source.model),
+            Self::Module(_) => Err(already_compiled(flag)),
         }
     }
 
@@ -96,30 +90,19 @@ impl Program {
             let reference = self.reference("--device=reference", compiler, device)?;
             return Ok(Loaded::Interpreted(Arc::new(reference)));
         }
-        if compiler.direct_convolution {
-            self.model("--direct-convolution")?;
-        }
-        if compiler.weights.is_some() {
-            self.model("--weights")?;
-        }
-        if compiler.precision.is_some() {
-            self.model("--precision")?;
-        }
-        if !compiler.tap.is_empty() {
-            self.model("--tap")?;
-        }
-        if compiler.trap_nan {
-            self.model("--trap-nan")?;
-        }
-        if compiler.transform.is_some() {
-            self.model("--transform")?;
-        }
-        let module = match self {
-            Self::Module(module) if compiler.target.is_empty() => module.clone(),
-            _ => cache::module(self.source("--target")?, &compiler.options_for(device.device)?)?,
+        let module = match (self, compiler.needing_a_model()) {
+            (Self::Model(source), _) => {
+                cache::module(source, &compiler.options_for(device.device)?)?
+            }
+            (Self::Module(_), Some(flag)) => return Err(already_compiled(flag)),
+            (Self::Module(module), None) => module.clone(),
         };
         Loaded::start(&module, device, session)
     }
+}
+
+fn already_compiled(flag: &str) -> Failure {
+    Failure::invalid(format!("{flag} needs a model, and this is a module that is already compiled"))
 }
 
 impl Loaded {

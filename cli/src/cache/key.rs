@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use std::{env, io};
 
 use eyrie_compiler::Options;
-use eyrie_compiler::internal::ModelExt;
+use eyrie_compiler::internal::{ModelExt, llvm_candidates};
 
 use crate::failure::{Failure, Result};
 use crate::installation;
@@ -34,13 +34,14 @@ impl Key {
 
         let build = (env!("CARGO_PKG_VERSION"), build);
         let cpu = (env::consts::ARCH, eyrie_hal_cpu::host_features());
-        // Such as the choice of LLVM.
+        // By its files, since loading it to ask for its version takes longer than most calls.
+        let llvm = Vec::from_iter(llvm_candidates().map(|file| (stamp(&file), file)));
         let matters =
             |name: &[u8]| name.starts_with(b"EYRIE_") && !name.starts_with(b"EYRIE_CACHE_");
         let mut settings =
             Vec::from_iter(env::vars_os().filter(|it| matters(it.0.as_encoded_bytes())));
         settings.sort();
-        let all = format!("{build:?} {cpu:?} {settings:?} {options:?} {contents:?}");
+        let all = format!("{build:?} {cpu:?} {llvm:?} {settings:?} {options:?} {contents:?}");
         Ok((!contents.is_empty())
             .then(|| Self { hash: blake3::hash(all.as_bytes()), files: stamps }))
     }

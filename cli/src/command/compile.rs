@@ -119,8 +119,8 @@ fn write(model: &Model, options: &Options, flags: &Flags, file: Option<&Path>) -
 }
 
 /// What `--compile-to` does in the commands that would have gone on to call the program.
-pub fn print_phase(program: &Program, phase: Phase, flags: &CompilerFlags) -> Result<()> {
-    emit_text(&program.model("--compile-to")?.compile_to(phase, &flags.options()?)?, None)
+pub fn print_phase(program: &Program, phase: Phase, options: &Options) -> Result<()> {
+    emit_text(&program.model("--compile-to")?.compile_to(phase, options)?, None)
 }
 
 pub fn refuse_to_overwrite(model: &Model, flag: &str, path: &Path) -> Result<()> {

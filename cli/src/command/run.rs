@@ -77,7 +77,7 @@ pub fn prepare(
     let Flags { program, call, device, compiler } = flags;
     let program = Program::open(program)?;
     if let Some(phase) = compiler.compile_to {
-        return print_phase(&program, phase, compiler);
+        return print_phase(&program, phase, &compiler.options_for(device.device)?);
     }
     let callee = program.callee(call.function.as_deref(), compiler, device, session)?;
     let call = Call::new(callee.signature(), call)?;

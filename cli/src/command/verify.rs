@@ -75,7 +75,7 @@ pub fn execute(flags: &Flags) -> Result<()> {
         false => Program::open(&flags.model)?,
     };
     if let Some(phase) = compiler.compile_to {
-        return print_phase(&program, phase, compiler);
+        return print_phase(&program, phase, &compiler.options_for(device.device)?);
     }
     let reference = program.reference("verify", compiler, device)?;
     let callee = program.callee(call.function.as_deref(), compiler, device, Session::builder())?;

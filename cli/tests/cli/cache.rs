@@ -22,6 +22,17 @@ fn a_file_and_its_bytes_on_standard_input_share_an_entry() {
 }
 
 #[test]
+fn another_llvm_in_the_same_place_compiles_again() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("EYRIE_LLVM", sandbox.path("").display().to_string());
+    let reused = [Some("one"), None, Some("another"), None].map(|library| {
+        library.into_iter().for_each(|content| sandbox.write("libLLVM.so", content));
+        sandbox.json("compile pair.onnx --cache --target=portable", 0)["reused"] == true
+    });
+    assert_eq!(reused, [false, true, false, true]);
+}
+
+#[test]
 fn of_processes_that_start_together_one_compiles() {
     let sandbox = Sandbox::new();
     let start = |_| {

@@ -123,3 +123,13 @@ fn a_wrong_flag_is_named() {
     sandbox.fails("compile pair.onnx", 2, &["needs -o <FILE>"]);
     sandbox.fails("run pair.onnx --device=reference --function=f", 2, &["\"f\"", "\"main\""]);
 }
+
+#[test]
+fn a_phase_is_printed_for_the_target_that_the_device_implies() {
+    let sandbox = Sandbox::new();
+    let phase = |line: &str| sandbox.stdout(&format!("{line} pair.onnx --compile-to=executables"));
+    let expected = phase("compile --target=vulkan");
+    assert_ne!(phase("run"), expected);
+    assert_eq!(phase("run --device=vulkan"), expected);
+    assert_eq!(phase("verify --device=vulkan"), expected);
+}

@@ -34,6 +34,10 @@ fn every_format_serves_every_device() {
         "{facts}"
     );
     sandbox.fails("run counter.mlir", 2, &["parameter \"matrix\" of scope \"model\"", "missing"]);
+    assert_eq!(
+        sandbox.json("run counter.mlir --parameters=model=absent", 2)["error"]["kind"],
+        "io"
+    );
     sandbox.fails("run counter.mlir --parameters=model=seven.npy", 2, &["seven.npy: not a"]);
 }
 

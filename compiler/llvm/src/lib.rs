@@ -22,6 +22,7 @@ use eyrie_kernel::Kernel;
 
 pub use crate::error::{Error, Result};
 use crate::library::{Backend, Output};
+pub use crate::locate::candidates;
 pub use crate::machine::Machine;
 
 /// The major version of the libLLVM in use, or why there is none.

@@ -29,19 +29,29 @@ pub fn library() -> Result<&'static Library> {
 }
 
 fn find() -> Result<Library> {
-    let Some(path) = env::var_os(VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from)
-    else {
-        let advice = format!(
+    let context = match chosen() {
+        Some(path) if path == Path::new("none") => format!("{VARIABLE} is `none`"),
+        Some(path) => format!("{VARIABLE} is `{}`", path.display()),
+        None => format!(
             "none was found beside eyrie, in the Rust toolchain or in the system's folders; \
              install LLVM, or set {VARIABLE} to the library's path"
-        );
-        return open_first(usual_folders().flat_map(|folder| libraries_in(&folder)), advice);
+        ),
     };
-    if path == Path::new("none") {
-        return Err(Error::NoLibrary(format!("{VARIABLE} is `none`")));
+    open_first(candidates(), context)
+}
+
+fn chosen() -> Option<PathBuf> {
+    env::var_os(VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+/// The files that are tried as libLLVM, in order. None of them is opened.
+pub fn candidates() -> Box<dyn Iterator<Item = PathBuf>> {
+    match chosen() {
+        None => Box::new(usual_folders().flat_map(|folder| libraries_in(&folder))),
+        Some(path) if path == Path::new("none") => Box::new(iter::empty()),
+        Some(path) if path.is_dir() => Box::new(libraries_in(&path).into_iter()),
+        Some(path) => Box::new(iter::once(path)),
     }
-    let candidates = if path.is_dir() { libraries_in(&path) } else { vec![path.clone()] };
-    open_first(candidates, format!("{VARIABLE} is `{}`", path.display()))
 }
 
 /// Opens the first candidate that serves. The error is `context`, and why each was passed over.

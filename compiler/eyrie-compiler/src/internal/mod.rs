@@ -9,5 +9,7 @@ mod options;
 pub mod probe;
 pub mod tuning;
 
+pub use eyrie_llvm::candidates as llvm_candidates;
+
 pub use self::model::ModelExt;
 pub use self::options::OptionsExt;
