@@ -7,6 +7,7 @@ mod containers;
 mod hub;
 mod inputs;
 mod iree;
+mod layers;
 #[cfg(unix)]
 mod manual;
 mod mock_hub;
