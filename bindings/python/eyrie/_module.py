@@ -6,9 +6,10 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from . import _native
 from ._errors import InputError, LoadError
@@ -67,7 +68,8 @@ def module_of(file: NDArray[Any], options: Options) -> Module:
     return Module(_Session(file, options))
 
 
-class TensorSpec(NamedTuple):
+@dataclass(frozen=True)
+class TensorSpec:
     """An input or an output. A size that may vary is a name, or an expression of names."""
 
     name: str
@@ -137,8 +139,8 @@ class Function:
         self, session: _Session, name: str, text: str, inputs: list[Any], outputs: list[Any]
     ) -> None:
         self.name = name
-        self.inputs = tuple(map(TensorSpec._make, inputs))
-        self.outputs = tuple(map(TensorSpec._make, outputs))
+        self.inputs = tuple(TensorSpec(*fields) for fields in inputs)
+        self.outputs = tuple(TensorSpec(*fields) for fields in outputs)
         self._names = tuple(spec.name for spec in self.inputs)
         self._session, self._text = session, text
         self._native: _native.Function | None = None

@@ -68,7 +68,9 @@ def test_broadcast_and_empty_arrays(subtract: eyrie.Module) -> None:
 def test_inputs_go_by_position_or_name(subtract: eyrie.Module) -> None:
     assert_array_equal(subtract(y=X, x=3 * X), 2 * X)
     assert_array_equal(subtract(3 * X, y=X), 2 * X)
-    assert subtract.main.inputs[0] == ("x", np.float32, ("r", "c"), False, False)
+    assert subtract.main.inputs[0] == eyrie.TensorSpec(
+        "x", np.dtype("f4"), ("r", "c"), False, False
+    )
 
 
 @pytest.mark.parametrize(
