@@ -3,9 +3,10 @@
     python -m tools.gpu pack DIR [--vectors FOLDER]    in the checkout: builds, and fills DIR
     python -m tools.gpu check [--every N] [STEP ...]   in DIR, once it is on that machine
 
-The steps are `hal` (the HAL's suite), `state` (caches and globals), `properties` (random graphs
-against the reference interpreter), `onnx` and `stablehlo` (the conformance cases, or every Nth),
-and `race`. That machine needs numpy and onnx, and what tools/gpu/race.py names.
+The steps are `hal` (the HAL's suite), `state` (caches and globals), `released` (a module that was
+compiled for the first release), `properties` (random graphs against the reference interpreter),
+`onnx` and `stablehlo` (the conformance cases, or every Nth), and `race`. That machine needs numpy
+and onnx, and what tools/gpu/race.py names.
 Exits 1 if a step fails.
 """
 
@@ -18,8 +19,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PROGRAMS = {"eyrie": "eyrie", "conformance": "hal", "properties": "properties", "state": "state"}
-STEPS = ["hal", "state", "properties", "onnx", "stablehlo", "race"]
+PROGRAMS = {"conformance": "hal"} | {it: it for it in ["eyrie", "properties", "released", "state"]}
+STEPS = ["hal", "state", "released", "properties", "onnx", "stablehlo", "race"]
 
 
 def output(*command: str) -> str:
@@ -30,7 +31,7 @@ def pack(folder: Path, vectors: Path | None) -> None:
     (folder / "bin").mkdir(parents=True, exist_ok=True)
     build = "cargo build --release --message-format=json-render-diagnostics"
     build += " -p eyrie -p eyrie-hal-cuda -p eyrie-compiler"
-    build += " --bin eyrie --test conformance --test properties --test state"
+    build += " --bin eyrie --test conformance --test properties --test released --test state"
     for message in map(json.loads, output(*build.split()).splitlines()):
         if message.get("executable") and (name := PROGRAMS.get(message["target"]["name"])):
             shutil.copy(message["executable"], folder / "bin" / name)
@@ -50,6 +51,7 @@ def check(steps: list[str], every: int) -> None:
     commands = {
         "hal": [str(programs / "hal"), "--quiet", "--ignored", "on_cuda"],
         "state": [str(programs / "state"), "--quiet", "--ignored", "on_cuda"],
+        "released": [str(programs / "released"), "--quiet", "--ignored", "on_cuda"],
         "properties": [str(programs / "properties"), "--quiet"],
         "onnx": [*conformance, "onnx"],
         "stablehlo": [*conformance, "stablehlo"],

@@ -2,8 +2,8 @@
 //!
 //! A function's bytecode takes the sizes of its inputs' axes that are not fixed, and returns
 //! those of its outputs. It names memory by [`Buffers`]' numbers, and a *range* is a buffer, an
-//! offset and a length in bytes. Commands are recorded, and run in order by the next read, call of
-//! the host's own function, change of what a buffer's number names, or return.
+//! offset and a length in bytes. Commands are recorded, and run in order, at the latest by the next
+//! read, call of the host's own function, change of what a number names, or return.
 #![allow(missing_docs)]
 
 /// Where constants and an arena's slots start, relative to their buffers, is a multiple of this.
