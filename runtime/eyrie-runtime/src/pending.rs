@@ -4,7 +4,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Context, Poll, Waker};
 
 use eyrie_task::Thread;
@@ -83,22 +83,31 @@ struct Job {
 
 impl Job {
     fn run(self) {
-        if self.mailbox.strong_count() == 0 {
+        let Self { function, inputs, mailbox } = self;
+        if mailbox.strong_count() == 0 {
             return;
         }
-        let inputs: Vec<_> = self.inputs.iter().map(TensorView::from).collect();
+        // This lets go of the session and the inputs, so that a caller who has the outcome frees them.
+        let call = move || function.call(&Vec::from_iter(inputs.iter().map(TensorView::from)));
         // A panic must reach its own caller, and not strand the calls behind it.
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.function.call(&inputs)))
+        let outcome = catch_unwind(AssertUnwindSafe(call))
             .unwrap_or_else(|_| Err(error!(Internal, "an asynchronous call panicked")));
-        if let Some(mailbox) = self.mailbox.upgrade() {
+        if let Some(mailbox) = mailbox.upgrade() {
             mailbox.deliver(outcome);
         }
     }
 }
 
-/// Its thread starts with the first call. The sender is dropped first, which ends the thread.
+/// Its thread starts with the first call in each process.
 #[derive(Default)]
-pub(crate) struct CallQueue(Mutex<Option<(Sender<Job>, Thread)>>);
+pub(crate) struct CallQueue(Mutex<Option<Worker>>);
+
+struct Worker {
+    /// Dropped first, which ends the thread.
+    jobs: Sender<Job>,
+    _thread: Thread,
+    process: u32,
+}
 
 impl CallQueue {
     pub fn push(&self, function: Function, inputs: Vec<Tensor>) -> PendingCall {
@@ -110,17 +119,30 @@ impl CallQueue {
     }
 
     fn send(&self, job: Job) -> Result<()> {
-        let mut worker = lock(&self.0);
-        let (sender, _) = match &mut *worker {
+        let mut worker = self.own_worker();
+        let Worker { jobs, .. } = match &mut *worker {
             Some(started) => started,
             absent => {
-                let (sender, jobs) = channel();
-                let serve = move || jobs.into_iter().for_each(Job::run);
+                let (jobs, received) = channel();
+                let serve = move || received.into_iter().for_each(Job::run);
                 let thread = Thread::spawn("eyrie-calls".into(), serve)
                     .map_err(|cause| error!(Device, "cannot start a thread: {cause}"))?;
-                absent.insert((sender, thread))
+                absent.insert(Worker { jobs, _thread: thread, process: std::process::id() })
             }
         };
-        sender.send(job).map_err(|_| error!(Device, "the thread for asynchronous calls has ended"))
+        jobs.send(job).map_err(|_| error!(Device, "the thread for asynchronous calls has ended"))
+    }
+
+    /// The child of a `fork` has its parent's worker without the thread, which cannot be joined.
+    fn own_worker(&self) -> MutexGuard<'_, Option<Worker>> {
+        let mut worker = lock(&self.0);
+        std::mem::forget(worker.take_if(|worker| worker.process != std::process::id()));
+        worker
+    }
+}
+
+impl Drop for CallQueue {
+    fn drop(&mut self) {
+        drop(self.own_worker());
     }
 }

@@ -5,5 +5,5 @@ mod concurrency;
 mod files;
 mod fixture;
 mod imports;
-mod untrusted;
 mod signatures;
+mod untrusted;
