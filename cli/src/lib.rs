@@ -14,6 +14,8 @@ mod panics;
 mod profile;
 mod program;
 mod progress;
+#[cfg(test)]
+mod snapshot;
 mod source;
 mod terminal;
 mod tune;

@@ -35,8 +35,17 @@ fn the_readme_links_to_every_page() {
 
 #[test]
 fn every_path_exists() {
-    let folders =
-        [".ci/", "bindings/", "cli/", "compiler/", "docs/", "examples/", "runtime/", "tools/"];
+    let folders = [
+        ".ci/",
+        "bindings/",
+        "cli/",
+        "compatibility/",
+        "compiler/",
+        "docs/",
+        "examples/",
+        "runtime/",
+        "tools/",
+    ];
     let mut faults = Vec::new();
     for page in Page::all() {
         let spans = page.spans.iter().flat_map(|span| span.split(' ')).map(String::from);

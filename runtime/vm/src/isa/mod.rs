@@ -120,3 +120,13 @@ impl Target {
         }
     }
 }
+
+#[test]
+fn opcodes_keep_their_numbers_and_operands() {
+    let row = |&op: &Opcode| format!("{} {} {:?}\n", op as u32, op.name(), op.format().fields);
+    insta::with_settings!({
+        snapshot_path => concat!(env!("CARGO_MANIFEST_DIR"), "/../../compatibility"),
+        prepend_module_to_snapshot => false,
+        omit_expression => true,
+    }, { insta::assert_snapshot!("opcodes", String::from_iter(Opcode::ALL.iter().map(row))) });
+}

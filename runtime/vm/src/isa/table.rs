@@ -1,7 +1,7 @@
 //! Every instruction, once: its opcode, its mnemonic, its text, and its fields, from which its
 //! encoding and its checks follow. An arithmetic instruction's row also says what it computes.
 //!
-//! Adding, removing or reordering rows renumbers opcodes, and needs a new format version.
+//! A row's position is its opcode, which modules hold. So a new row must take the next number.
 
 use super::Field::*;
 use super::define::{comma_separated, opcodes};
