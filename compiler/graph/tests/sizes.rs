@@ -206,6 +206,19 @@ fn what_is_proved_is_true() {
 }
 
 #[test]
+fn a_product_of_many_unbounded_sizes_proves_nothing_false() {
+    let [a, b, c, d] = ["a", "b", "c", "d"].map(|name| Size::from(Symbol::size(name)));
+    let positive = |size: &Size| size + 1;
+    for count in [&a * &b, &a * &b * &c, &a * &b * &c * &d, positive(&a) * positive(&b) * &c] {
+        for step in [2, 16, 64] {
+            let (panel, lane) = (Size::axis(0, count.ceil_div(step)), Size::axis(1, step.into()));
+            assert!(!(panel * step + lane).is_below(&count), "the last panel of {count} overhangs");
+        }
+        assert!(!(&count * 2).is_at_most(&count) && count.is_at_most(&count * 2), "{count}");
+    }
+}
+
+#[test]
 fn substituting_keeps_the_value() {
     for mut space in spaces(300) {
         let (written, size) = space.expression(3);

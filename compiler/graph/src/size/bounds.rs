@@ -22,7 +22,11 @@ impl Interval {
 
     fn times(self, other: Interval) -> Interval {
         let ends = [(self.0, other.0), (self.0, other.1), (self.1, other.0), (self.1, other.1)];
-        let [a, b, c, d] = ends.map(|(x, y)| x.saturating_mul(y));
+        let product = |(x, y): (i128, i128)| match x.saturating_mul(y) {
+            negated if negated == -i128::MAX => i128::MIN,
+            product => product,
+        };
+        let [a, b, c, d] = ends.map(product);
         Interval(a.min(b).min(c).min(d), a.max(b).max(c).max(d))
     }
 
@@ -111,7 +115,9 @@ impl Size {
         *fuel -= 1;
         let Some(atom) = self.atoms().max_by_key(|atom| atom.depth()) else { return false };
         let Some((scale, rest)) = self.split_on(atom) else { return false };
-        let with = |value: &Size, fuel: &mut u32| (&scale * value + &rest).prove_nonnegative(fuel);
+        let with = |value: &Size, fuel: &mut u32| {
+            scale.times_plus(value, &rest).is_some_and(|sum| sum.prove_nonnegative(fuel))
+        };
         let rises = scale.prove_nonnegative(fuel);
         let falls = !rises && (-&scale).prove_nonnegative(fuel);
         let between = |least: Size, most: Size, fuel: &mut u32| {
@@ -129,11 +135,23 @@ impl Size {
                 // d·(x / d) lies in x - d + 1 ..= x, and an integer above -1 is not negative.
                 let multiple = if rises { x - divisor + 1 } else { x.clone() };
                 let bound = Size::wide(if rises { atom.interval().0 } else { atom.interval().1 });
-                (&scale * multiple + (&rest + 1) * divisor - 1).prove_nonnegative(fuel)
-                    || with(&bound, fuel)
+                let scaled = (&rest + 1).times_plus(divisor, &Size::wide(-1));
+                let scaled = scaled.and_then(|rest| scale.times_plus(&multiple, &rest));
+                scaled.is_some_and(|sum| sum.prove_nonnegative(fuel)) || with(&bound, fuel)
             }
             Atom::Div(..) => false,
         }
+    }
+
+    /// `self·factor + addend`, unless a coefficient might saturate. Putting three sizes at their
+    /// greatest does that, and two saturated terms would seem to cancel.
+    fn times_plus(&self, factor: &Size, addend: &Size) -> Option<Size> {
+        let weight = |size: &Size| {
+            let coefficients = size.terms().iter().map(|term| term.coefficient.unsigned_abs());
+            coefficients.fold(size.constant.unsigned_abs(), u128::saturating_add)
+        };
+        let most = weight(self).checked_mul(weight(factor))?.checked_add(weight(addend))?;
+        (most < 1 << 126).then(|| self * factor + addend)
     }
 
     /// `(scale, rest)` with `self = scale·atom + rest`, unless the atom is raised to a power.
