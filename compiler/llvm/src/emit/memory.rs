@@ -173,9 +173,25 @@ impl Writer<'_> {
                 }
             }
             _ => {
-                let call = self.masked(place, Some(value));
+                let place = self.with_hidden_count(place);
+                let call = self.masked(&place, Some(value));
                 self.line(call);
             }
+        }
+    }
+
+    /// For AVX-512, LLVM 22 folds a truncation into a masked store. If it then finds that just one
+    /// lane is stored, it writes that lane at its old width, over the elements that follow.
+    fn with_hidden_count(&mut self, place: &Place) -> Place {
+        let element = place.ty.element();
+        let may_truncate =
+            self.machine.has("avx512f") && element.is_integer() && element.bits() < 64;
+        match &place.active {
+            Active::First(count) if may_truncate && count.as_int().is_none_or(|it| it == 1) => {
+                let hidden = format_args!(r#"call i64 asm "", "=r,0"({count}) nounwind"#);
+                Place { active: Active::First(self.define(count.ty, hidden)), ..place.clone() }
+            }
+            _ => place.clone(),
         }
     }
 
