@@ -5,9 +5,6 @@ use std::collections::BTreeMap;
 use cranelift_entity::SecondaryMap;
 use eyrie_graph::{Body, Node, Op, OpKind, ScalarOp, Size, Structured, Value, Values, Work};
 
-/// A transcendental function is a polynomial of about so many operations.
-const POLYNOMIAL: usize = 16;
-
 /// The work of a dispatch, a scatter, a scan or a sort. What stays in scratch memory is not moved.
 pub fn of(op: &Op, values: &Values) -> Work {
     let whole = |value: &Value| values[*value].byte_count();
@@ -65,7 +62,7 @@ fn weight(node: &Node) -> usize {
     match node {
         Node::Apply(ScalarOp::Cast | ScalarOp::Bitcast, _) => 0,
         Node::Apply(ScalarOp::Fma, _) => 2,
-        Node::Apply(op, _) if op.is_transcendental() => POLYNOMIAL,
+        Node::Apply(op, _) if op.is_transcendental() => ScalarOp::POLYNOMIAL_COST,
         Node::Apply(..) => 1,
         _ => 0,
     }

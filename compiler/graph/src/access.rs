@@ -10,6 +10,17 @@ impl Load {
     pub fn offset(&self, values: &Values) -> Size {
         linearize(&self.index, &values[self.tensor].shape)
     }
+
+    /// Whether its index and its guard alone prove that the element exists. Any other load relies
+    /// on where it stands: on a check before it, on its loop having been entered, or on the axes
+    /// that it does not use having a position.
+    pub fn is_in_bounds(&self, values: &Values) -> bool {
+        let holds = |size: Size| {
+            size.is_nonnegative() || self.conditions().iter().any(|known| known.is_at_most(&size))
+        };
+        let mut axes = self.index.iter().zip(&values[self.tensor].shape);
+        axes.all(|(index, size)| holds(index.clone()) && holds(size - 1 - index))
+    }
 }
 
 impl Body {
@@ -55,17 +66,29 @@ impl Body {
         }
     }
 
+    /// Whether `scalar` is a literal with no bit set.
+    pub fn is_zero(&self, scalar: Scalar) -> bool {
+        matches!(self.node(scalar), Node::Literal(literal) if literal.bits() == 0)
+    }
+
     /// Whether the body can fail the call.
     pub fn can_fail(&self) -> bool {
         self.nodes.values().any(|(node, _)| matches!(node, Node::Require { .. }))
     }
 
+    /// Whether it has a requirement that no result is computed from.
+    fn has_stray_requirement(&self) -> bool {
+        let count = |body: &Body| {
+            body.nodes.values().filter(|(node, _)| matches!(node, Node::Require { .. })).count()
+        };
+        self.can_fail() && count(&self.extract(&self.results)) < count(self)
+    }
+
     /// Roughly how many instructions one evaluation takes.
     pub fn cost(&self) -> usize {
-        const POLYNOMIAL: usize = 16;
         let cost = |(node, _): &(Node, _)| match node {
             Node::Literal(_) | Node::Argument(_) => 0,
-            Node::Apply(op, _) if op.is_transcendental() => POLYNOMIAL,
+            Node::Apply(op, _) if op.is_transcendental() => ScalarOp::POLYNOMIAL_COST,
             _ => 1,
         };
         self.nodes.values().map(cost).sum()
@@ -85,17 +108,16 @@ impl Structured {
 }
 
 impl Reduction {
-    /// The two factors, if reducing `body` sums products in any order.
+    /// The two factors, if reducing `body` sums products in any order, and does nothing else.
     pub fn factors(&self, body: &Body) -> Option<[Scalar; 2]> {
         let Node::Apply(op, x) = body.node(*body.results.first()?) else { return None };
         let is_product = match op {
             ScalarOp::Mul | ScalarOp::DotPairs => true,
-            ScalarOp::DotQuads | ScalarOp::DotSignedQuads | ScalarOp::DotBf16 => {
-                matches!(body.node(x[2]), Node::Literal(addend) if addend.bits() == 0)
-            }
+            ScalarOp::DotQuads | ScalarOp::DotSignedQuads | ScalarOp::DotBf16 => body.is_zero(x[2]),
             _ => false,
         };
-        (is_product && self.operation() == Some(ScalarOp::Add)).then(|| [x[0], x[1]])
+        let is_sum = self.operation() == Some(ScalarOp::Add);
+        (is_product && is_sum && !body.has_stray_requirement()).then(|| [x[0], x[1]])
     }
 }
 

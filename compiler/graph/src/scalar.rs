@@ -117,6 +117,9 @@ scalar_ops! {
 }
 
 impl ScalarOp {
+    /// About how many instructions one that [is transcendental](Self::is_transcendental) takes.
+    pub const POLYNOMIAL_COST: usize = 16;
+
     /// Whether the result is an `i1` that compares the operands.
     pub fn is_comparison(self) -> bool {
         matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le)

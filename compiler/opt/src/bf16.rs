@@ -8,8 +8,9 @@ use eyrie_graph::{
 };
 
 use crate::compressed::expansion;
+use crate::copies::{store, used_axes};
 use crate::layout::LONG;
-use crate::operands::{is_worth_packing, store, used_axes};
+use crate::operands::is_worth_packing;
 use crate::rewrite::{Rewriter, rewrite};
 use crate::views::Through;
 use crate::words::{Words, dimension_of, is_packable};

@@ -6,7 +6,7 @@ use eyrie_graph::{
     formula,
 };
 
-use crate::operands::{placed, used_axes};
+use crate::copies::{placed, used_axes};
 use crate::rewrite::Rewriter;
 use crate::words::join;
 

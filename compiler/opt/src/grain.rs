@@ -2,8 +2,8 @@
 
 use eyrie_graph::{Load, Scalar, Size, Structured};
 
+use crate::copies::{store, used_axes};
 use crate::layout::{LONG, main_strides, sort_by_stride};
-use crate::operands::{store, used_axes};
 use crate::rewrite::Rewriter;
 
 /// An operand is stretched only if it stays this many times smaller than the iteration space.

@@ -6,8 +6,8 @@ use eyrie_graph::{
     Body, ElementType, Function, Literal, Load, Node, Scalar, ScalarOp, Size, Structured, Value,
 };
 
+use crate::copies::{has_terms, push_guarded};
 use crate::layout::columns;
-use crate::operands::push_guarded;
 use crate::quads::{self, Bytes};
 use crate::rewrite::{Rewriter, rewrite};
 use crate::views::Through;
@@ -89,7 +89,8 @@ impl Quantised {
             let [a, b] = [a, b].map(|(scale, load)| {
                 let is_fixed =
                     |c: &&Size| !(index.len()..op.extents().len()).any(|axis| c.uses_axis(axis));
-                let inside: Vec<_> = load.conditions().iter().filter(is_fixed).cloned().collect();
+                let mut inside = has_terms(op);
+                inside.extend(load.conditions().iter().filter(is_fixed).cloned());
                 e.inline(scale, &load.index, &mut |e, node, ty| push_guarded(e, node, ty, &inside))
                     [0]
             });

@@ -4,8 +4,8 @@
 
 mod algebra;
 mod bf16;
-mod common;
 mod compressed;
+mod copies;
 mod crowds;
 mod extend;
 mod fuse;
@@ -20,6 +20,7 @@ mod prepare;
 mod quads;
 mod quantise;
 mod rewrite;
+mod shared_work;
 mod simplify;
 mod single_row;
 mod split;
@@ -29,12 +30,12 @@ mod views;
 mod winograd;
 mod words;
 
-pub use common::CommonWork;
 pub use crowds::divide_crowds;
 pub use extend::extend_in_place;
 use eyrie_graph::{ElementType, Function, ScalarOp, Size};
 pub use hoist::hoist_constants;
 pub use prepare::prepare_weights;
+pub use shared_work::CommonWork;
 
 use crate::views::Through;
 

@@ -4,12 +4,13 @@
 
 use eyrie_graph::size::axes;
 use eyrie_graph::{
-    Body, BodyBuilder, Contraction, ElementType, Function, Guard, Literal, Load, Node, Scalar,
-    Size, Structured,
+    Body, BodyBuilder, Contraction, ElementType, Function, Guard, Load, Node, Scalar, Size,
+    Structured,
 };
 
 use crate::Tuning;
 use crate::compressed::keep_compressed;
+use crate::copies::{Presence, placed, push_guarded, store, used_axes};
 use crate::grain::align_operands;
 use crate::layout::LONG;
 use crate::narrow::exact_type;
@@ -71,11 +72,6 @@ pub fn is_worth_packing(rewriter: &Rewriter, op: &Structured, contraction: &Cont
         && packed / rows.max(2) <= stored
 }
 
-/// The axes that `scalar` uses, in order.
-pub fn used_axes(op: &Structured, scalar: Scalar) -> Vec<usize> {
-    (0..op.extents().len()).filter(|&axis| op.body.uses_axis(scalar, axis)).collect()
-}
-
 /// `body`, with `scalar` read by `load` and cast back to its own type. `load` uses no scalar.
 fn reading(rewriter: &Rewriter, body: &Body, scalar: Scalar, load: Load) -> Body {
     let (mut e, mut keys) = (BodyBuilder::new(rewriter.values), body.nodes.keys());
@@ -126,7 +122,9 @@ fn pack(
     let shape = order.iter().map(|&axis| in_panels(axis, &extents, extents[axis].ceil_div(width)));
     let shape: Vec<_> = shape.chain([width.into()]).collect();
     let body = through_cheap_map(rewriter, op.body.extract(&[scalar]));
-    let tensor = rewriter.map(&shape, |e, index| {
+    let presence = Presence::of(rewriter, &extents, &op.body.extract(&[scalar]), &order);
+    let tensor = rewriter.map(&presence.shape(shape), |e, index| {
+        let index = presence.rest(index);
         let mut position = placed(&order, index, extents.len());
         position[columns] = &position[columns] * width + &index[order.len()];
         let inside = [&extents[columns] - 1 - &position[columns]];
@@ -135,7 +133,8 @@ fn pack(
         e.cast(element[0], stored)
     });
     let index = order.iter().map(|&axis| in_panels(axis, &old, old[axis].floor_div(width)));
-    Load { tensor, index: index.chain([old[columns].modulo(width)]).collect(), guard: None }
+    let index = index.chain([old[columns].modulo(width)]).collect();
+    Load { tensor, index: presence.index(index), guard: None }
 }
 
 /// `body`; or if that only loads what a cheap map computes, such as scaled keys, the map's body.
@@ -154,39 +153,6 @@ fn through_cheap_map(rewriter: &Rewriter, body: Body) -> Body {
     let mut e = BodyBuilder::new(rewriter.values);
     let results = e.inline(map, &load.index, &mut BodyBuilder::push);
     e.finish(&results)
-}
-
-/// Adds `node`, which reads no memory where one of `conditions` is negative.
-pub fn push_guarded(
-    e: &mut BodyBuilder,
-    mut node: Node,
-    ty: ElementType,
-    conditions: &[Size],
-) -> Scalar {
-    if let Node::Load(load) = &mut node {
-        let fill = e.literal(Literal::zero(ty));
-        let guard = load.guard.get_or_insert(Guard { conditions: Vec::new(), fill });
-        guard.conditions.extend_from_slice(conditions);
-    }
-    e.push(node, ty)
-}
-
-/// The position at which the axes in `order` are at `index`, and the others at 0.
-pub fn placed(order: &[usize], index: &[Size], rank: usize) -> Vec<Size> {
-    let mut position = vec![Size::ZERO; rank];
-    order.iter().zip(index).for_each(|(&axis, at)| position[axis] = at.clone());
-    position
-}
-
-/// Stores `scalar` with its axes in `order`, and returns the load that reads it.
-pub fn store(rewriter: &mut Rewriter, op: &Structured, scalar: Scalar, order: &[usize]) -> Load {
-    let extents = op.extents();
-    let pick = |all: &[Size]| order.iter().map(|&axis| all[axis].clone()).collect::<Vec<_>>();
-    let tensor = rewriter.map(&pick(&extents), |e, index| {
-        let position = placed(order, index, extents.len());
-        e.inline(&op.body.extract(&[scalar]), &position, &mut BodyBuilder::push)[0]
-    });
-    Load { tensor, index: pick(&axes(&extents)), guard: None }
 }
 
 /// A load for the left factor that runs through memory along the innermost axis, with no test for
@@ -208,10 +174,11 @@ fn stream(rewriter: &mut Rewriter, op: &Structured, left: Scalar) -> Load {
     }
     let Some(Guard { conditions, fill }) = &load.guard else { return load };
     let fill = op.body.extract(&[*fill]);
-    if fill.sizes().any(Size::varies) || fill.can_fail() {
+    let is_safe = fill.loads().all(|load| load.is_in_bounds(rewriter.values)) && !fill.can_fail();
+    if fill.sizes().any(Size::varies) || !is_safe {
         return store(rewriter, op, left, &order);
     }
-    let is_zero = matches!(fill.node(fill.results[0]), Node::Literal(fill) if fill.bits() == 0);
+    let is_zero = fill.is_zero(fill.results[0]);
     // A tile can read a run of zeros in place of padding that covers the run whole.
     let covers_runs = is_long && !conditions.iter().any(|condition| condition.uses_axis(inner));
     if covers_runs && is_zero && stride(rewriter, &load) == Some(Size::ONE) {

@@ -11,7 +11,7 @@ use eyrie_graph::{
 };
 
 use crate::algebra::simplified;
-use crate::operands::placed;
+use crate::copies::{Presence, has_terms, placed, push_guarded};
 use crate::rewrite::Rewriter;
 use crate::words::Words;
 
@@ -69,7 +69,7 @@ impl<'a> Bytes<'a> {
     }
 
     fn has_zero_point(&self) -> bool {
-        !matches!(self.zero.node(self.zero.results[0]), Node::Literal(zero) if zero.bits() == 0)
+        !self.zero.is_zero(self.zero.results[0])
     }
 }
 
@@ -85,8 +85,11 @@ pub fn sum(rewriter: &mut Rewriter, op: &Structured, axis: usize, factors: &[Byt
     });
     let steps = Size::product(&words.extents[op.parallel.len()..]) * words.fields();
     rewriter.map(&op.parallel, |e, index| {
-        let [alpha, beta] =
-            factors.each_ref().map(|x| e.inline(&x.zero, &x.load.index, &mut BodyBuilder::push)[0]);
+        let inside = has_terms(op);
+        let [alpha, beta] = factors.each_ref().map(|x| {
+            e.inline(&x.zero, &x.load.index, &mut |e, node, ty| push_guarded(e, node, ty, &inside))
+                [0]
+        });
         let mut sum = e.load(products, index);
         if let Some(Load { tensor, index, .. }) = &of_u {
             let u = e.load(*tensor, index);
@@ -115,22 +118,25 @@ fn total(
     let (rank, all) = (op.parallel.len(), words.extents.len());
     let is_kept = |&axis: &usize| axis >= rank || word.uses_axis(word.results[0], axis);
     let order: Vec<_> = (0..all).filter(is_kept).collect();
-    let mut parallel: Vec<_> = order.iter().map(|&axis| words.extents[axis].clone()).collect();
+    let presence = Presence::of(rewriter, &words.extents, word, &order);
+    let mut parallel =
+        presence.shape(order.iter().map(|&axis| words.extents[axis].clone()).collect());
 
     let mut builder = BodyBuilder::new(rewriter.values);
     let e = &mut builder;
-    let word = e.inline(word, &placed(&order, &axes(&parallel), all), &mut simplified)[0];
+    let position = placed(&order, presence.rest(&axes(&parallel)), all);
+    let word = e.inline(word, &position, &mut simplified)[0];
     let [a, b, c, d] = [0.0, 8.0, 16.0, 24.0].map(|bit| match ty {
         ElementType::U8 => formula!(e, and(shr(word, bit), 255.0)),
         _ => formula!(e, shr(shl(word, { 24.0 - bit }), 24.0)),
     });
     let sum = formula!(e, add(add(a, b), add(c, d)));
     let (body, reduction) = (builder.finish(&[sum]), Some(Reduction::sum(ElementType::I32)));
-    let reduced = parallel.split_off(order.len() - (all - rank));
+    let reduced = parallel.split_off(parallel.len() - (all - rank));
     let position = axes(&op.parallel);
-    let index = order[..parallel.len()].iter().map(|&axis| position[axis].clone()).collect();
+    let index = order.iter().filter_map(|&axis| position.get(axis).cloned()).collect();
     let tensor = rewriter.structured(Structured { parallel, reduced, body, reduction })[0];
-    Load { tensor, index, guard: None }
+    Load { tensor, index: presence.index(index), guard: None }
 }
 
 /// `scalar`, or the narrower integer that it widens to `i32`.

@@ -9,8 +9,9 @@ use eyrie_graph::{
     Scalar, Size, Structured, Tensor, Value, formula,
 };
 
+use crate::copies::{placed, used_axes};
 use crate::layout::sort_by_stride;
-use crate::operands::{is_worth_packing, placed, used_axes};
+use crate::operands::is_worth_packing;
 use crate::rewrite::{Rewriter, rewrite};
 use crate::views::Through;
 

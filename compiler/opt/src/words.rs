@@ -6,12 +6,12 @@
 
 use eyrie_graph::size::axes;
 use eyrie_graph::{
-    Body, BodyBuilder, ElementType, Guard, Literal, Load, Node, Reduction, Scalar, ScalarOp, Size,
-    Structured, Value, formula,
+    Body, BodyBuilder, ElementType, Literal, Load, Reduction, Scalar, ScalarOp, Size, Structured,
+    Value, formula,
 };
 
 use crate::algebra::simplified;
-use crate::operands::push_guarded;
+use crate::copies::push_guarded;
 use crate::rewrite::Rewriter;
 
 /// A contraction that takes one of its reduced axes a word at a time.
@@ -137,8 +137,6 @@ pub fn dimension_of(load: &Load, axis: usize, extent: &Size) -> Option<usize> {
 
 /// Whether `load`, of `body`, reads at places known beforehand and is padded only with zeros.
 pub fn is_packable(body: &Body, load: &Load) -> bool {
-    let is_zero =
-        |Guard { fill, .. }: &Guard| matches!(body.node(*fill), Node::Literal(x) if x.bits() == 0);
-    load.guard.iter().all(is_zero)
+    load.guard.iter().all(|guard| body.is_zero(guard.fill))
         && !load.index.iter().chain(load.conditions()).any(Size::uses_data)
 }

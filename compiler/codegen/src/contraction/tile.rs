@@ -322,7 +322,7 @@ fn pads_whole_runs(left: &Body, inner: usize) -> bool {
     let Some(Load { index, guard: Some(guard), .. }) = left.load(left.results[0]) else {
         return false;
     };
-    matches!(left.node(guard.fill), Node::Literal(fill) if fill.bits() == 0)
+    left.is_zero(guard.fill)
         && index[0].stride(inner) == Some(Size::ONE)
         && !left.sizes().any(Size::uses_data)
         && !guard.conditions.iter().any(|condition| condition.uses_axis(inner))

@@ -102,7 +102,8 @@ fn reduce(e: &mut Emitter, head: &Structured, points: &[Point]) -> Vec<Vec<Value
 fn read_transposed(e: &mut Emitter, nest: &Nest, points: &[Point]) -> Vec<Vec<Value>> {
     let (body, lanes) = (&nest.head.body, points[0].lanes);
     let has_all_rows = |jam: &Jam| {
-        points.len() == jam.factor && points[0].position[jam.axis] != points[1].position[jam.axis]
+        let fills_squares = points.len() == jam.factor && jam.factor.is_multiple_of(lanes);
+        fills_squares && points[0].position[jam.axis] != points[1].position[jam.axis]
     };
     let is_full = points[0].active.is_none() && !body.results.is_empty();
     let Some(jam) = nest.jam.filter(|jam| is_full && has_all_rows(jam)) else {

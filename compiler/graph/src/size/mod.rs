@@ -212,6 +212,11 @@ impl Size {
         }
     }
 
+    /// Whether it is the same in every call, given the position and the data.
+    pub fn is_static(&self) -> bool {
+        !self.any(&|atom| matches!(atom, Atom::Symbol(_)))
+    }
+
     /// Whether `test` holds for any atom, nested ones included.
     pub fn any(&self, test: &dyn Fn(&Atom) -> bool) -> bool {
         self.atoms().any(|atom| atom.any(test))

@@ -13,7 +13,7 @@ use eyrie_graph::{
 };
 
 use self::matrices::{Matrices, transform};
-use crate::operands::push_guarded;
+use crate::copies::push_guarded;
 use crate::rewrite::{Rewriter, rewrite};
 use crate::views::Through;
 

@@ -6,7 +6,7 @@
 //! or column is computed once, outside the loop over slices.
 
 use eyrie_graph::size::delinearize;
-use eyrie_graph::{ElementType, Literal, Node, ScalarOp, Size};
+use eyrie_graph::{ElementType, Literal, ScalarOp, Size};
 use eyrie_kernel::gpu::{GpuInst, ROW_BYTES};
 use eyrie_kernel::{Access, Inst, Lanes, Value, numeric};
 
@@ -118,14 +118,13 @@ impl Stager<'_> {
         let offset = point.locate(&load.index[0]);
         let start = point.lane(0).locate(&load.index[0]);
         let mut conditions = Vec::from_iter(load.conditions().iter().map(|it| point.locate(it)));
-        let is_zero = |fill| matches!(body.node(fill), Node::Literal(fill) if fill.bits() == 0);
         let is_copy = point.lanes * operand.element.bytes() == ROW_BYTES
             && self.block.tile.plan.inputs.contains(&load.tensor)
             && !body.sizes().any(Size::uses_data)
             && lane_stride(&offset) == Some(Size::ONE)
             && start.exact_div(point.lanes).is_some()
             && conditions.iter().all(|it| lane_stride(it) == Some(Size::ZERO))
-            && load.guard.as_ref().is_none_or(|guard| is_zero(guard.fill));
+            && load.guard.as_ref().is_none_or(|guard| body.is_zero(guard.fill));
         is_copy.then(|| {
             conditions.push(is_within.clone());
             let always = e.b.literal(Literal::from_int(ElementType::Bool, 1), 1);
