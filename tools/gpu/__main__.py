@@ -30,7 +30,7 @@ def output(*command: str) -> str:
 def pack(folder: Path, vectors: Path | None) -> None:
     (folder / "bin").mkdir(parents=True, exist_ok=True)
     build = "cargo build --release --message-format=json-render-diagnostics"
-    build += " -p eyrie -p eyrie-hal-cuda -p eyrie-compiler"
+    build += " -p eyrie -p eyrie-hal-cuda -p eyrie-compiler -p eyrie-differential"
     build += " --bin eyrie --test conformance --test properties --test released --test state"
     for message in map(json.loads, output(*build.split()).splitlines()):
         if message.get("executable") and (name := PROGRAMS.get(message["target"]["name"])):
@@ -45,14 +45,13 @@ def pack(folder: Path, vectors: Path | None) -> None:
 def check(steps: list[str], every: int) -> None:
     programs = ROOT / "bin"
     os.environ.update(EYRIE=str(programs / "eyrie"), EYRIE_LLVM=str(programs))
-    os.environ.update(EYRIE_TEST_DEVICES="cuda")
     conformance = [sys.executable, "tools/conformance.py", f"--every={every}", "--at-least=99"]
     conformance += ["--flag=--target=cuda", "--flag=--device=cuda"]
     commands = {
         "hal": [str(programs / "hal"), "--quiet", "--ignored", "on_cuda"],
         "state": [str(programs / "state"), "--quiet", "--ignored", "on_cuda"],
         "released": [str(programs / "released"), "--quiet", "--ignored", "on_cuda"],
-        "properties": [str(programs / "properties"), "--quiet"],
+        "properties": [str(programs / "properties"), "--quiet", "--ignored", "on_cuda"],
         "onnx": [*conformance, "onnx"],
         "stablehlo": [*conformance, "stablehlo"],
         "race": [sys.executable, "-m", "tools.gpu.race"],

@@ -1,10 +1,8 @@
 //! The kernels of scatter, scan and sort against the reference interpreter, on every target.
 
-#[path = "gpu/simulated.rs"]
-mod simulated;
-
 use eyrie_compiler::internal::{ModelExt, OptionsExt};
 use eyrie_compiler::{Model, Options, Phase, Target};
+use eyrie_differential::simulated;
 use eyrie_graph::{ElementType, Function, Literal, Module, Tensor, TensorExt, Type, interpret};
 use eyrie_runtime::{Session, TensorView};
 use fastrand::Rng;

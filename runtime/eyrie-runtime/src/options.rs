@@ -28,6 +28,7 @@ pub struct SessionBuilder {
     pub(crate) observer: Option<Observer>,
     pub(crate) recording_observer: Option<RecordingObserver>,
     pub(crate) kernels: Option<(usize, Executable)>,
+    pub(crate) poisons: bool,
 }
 
 impl SessionBuilder {

@@ -21,6 +21,7 @@ struct Shared {
     /// `None` for host memory.
     heap: Option<Arc<dyn DeviceHeap>>,
     limit: usize,
+    poisons: bool,
     state: Mutex<State>,
 }
 
@@ -68,8 +69,15 @@ impl Allocator {
         Self::new(self.0.heap.clone(), limit)
     }
 
+    /// A separate pool that sets every bit of each buffer that it hands out, for tests: what is
+    /// read before it is written is then a NaN, or −1.
+    pub fn poisoning(&self) -> Self {
+        let (heap, limit) = (self.0.heap.clone(), self.0.limit);
+        Self(Arc::new(Shared { heap, limit, poisons: true, state: Mutex::default() }))
+    }
+
     fn new(heap: Option<Arc<dyn DeviceHeap>>, limit: usize) -> Self {
-        Self(Arc::new(Shared { heap, limit, state: Mutex::default() }))
+        Self(Arc::new(Shared { heap, limit, poisons: false, state: Mutex::default() }))
     }
 
     /// Whether the host can address its memory.
@@ -80,7 +88,11 @@ impl Allocator {
     /// A writable buffer of `len` bytes, which hold whatever they held last. Its memory returns to
     /// the pool with its last handle.
     pub fn allocate(&self, len: usize) -> Result<Buffer> {
-        self.lease(len).map(|lease| Buffer::leased(len, lease))
+        let buffer = Buffer::leased(len, self.lease(len)?);
+        if self.0.poisons {
+            buffer.write(0, &vec![0xFF; len])?;
+        }
+        Ok(buffer)
     }
 
     /// A writable buffer with a copy of `bytes`.

@@ -2,12 +2,12 @@
 //! interpreter does. The kernels run in the simulator.
 
 mod ptx;
-mod simulated;
 mod spirv;
 
 use eyrie_compiler::internal::ModelExt;
 use eyrie_compiler::internal::gpu::{self, Gpu};
 use eyrie_compiler::{Model, Options, Phase};
+use eyrie_differential::simulated;
 use eyrie_graph::{Function, Literal, Module, Size, Tensor, TensorExt, Type, interpret};
 use eyrie_runtime::TensorView;
 use fastrand::Rng;

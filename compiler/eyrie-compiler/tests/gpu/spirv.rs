@@ -1,4 +1,4 @@
-//! Kernels as SPIR-V. The property tests have `spirv-val` look at many more.
+//! Kernels as SPIR-V. The fuzzer has `spirv-val` look at many more.
 
 use eyrie_compiler::internal::gpu::{self, Gpu};
 use eyrie_compiler::{Options, Target};

@@ -56,12 +56,13 @@ impl Engine {
         let (kind, device, target, executable) = open_first_usable(module, options)?;
         let Target { bytecode, format, .. } = &module.targets()[target];
         let constants = Buffer::from_bytes(module.0.constants.clone());
+        let allocator = device.allocator().with_limit(options.memory_limit.unwrap_or(usize::MAX));
         let resources = Resources {
             constants: device.import(constants, device.allocator()).map_err(Error::from_hal)?,
             vacant: device
                 .import(Buffer::from_bytes(Bytes::new([])), device.allocator())
                 .map_err(Error::from_hal)?,
-            allocator: device.allocator().with_limit(options.memory_limit.unwrap_or(usize::MAX)),
+            allocator: if options.poisons { allocator.poisoning() } else { allocator },
             observer: options.observer.clone(),
             recording_observer: options.recording_observer.clone(),
             reads_unaligned: LOADS_UNALIGNED && format == NativeExecutable::FORMAT,

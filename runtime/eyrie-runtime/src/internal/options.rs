@@ -27,6 +27,9 @@ pub trait SessionBuilderExt: Sized {
 
     /// Stops the module's initialisers once `deadline` has passed.
     fn start_by(self, deadline: Instant) -> Self;
+
+    /// Sets every bit of each buffer before it is used, so that reading too early shows.
+    fn poison(self) -> Self;
 }
 
 impl SessionBuilderExt for SessionBuilder {
@@ -59,6 +62,11 @@ impl SessionBuilderExt for SessionBuilder {
 
     fn start_by(mut self, deadline: Instant) -> Self {
         self.start_deadline = Some(deadline);
+        self
+    }
+
+    fn poison(mut self) -> Self {
+        self.poisons = true;
         self
     }
 }

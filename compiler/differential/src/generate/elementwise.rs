@@ -3,7 +3,7 @@
 use eyrie_graph::ScalarOp::{self, *};
 use eyrie_graph::{BodyBuilder, ElementType, Result, Scalar, Size, Value};
 
-use crate::case::{Arithmetic, Case};
+use super::case::{Arithmetic, Case};
 
 /// One of `ops` that takes `ty`.
 fn choose(case: &mut Case, ops: &[ScalarOp], ty: ElementType) -> ScalarOp {
@@ -22,17 +22,20 @@ pub fn unary(case: &mut Case, x: Value) -> Result<Value> {
         Arithmetic::Exact => {
             &[Neg, Abs, Sqrt, Floor, Ceil, RoundEven, Not, Popcount, Max, Max, Mul]
         }
-        Arithmetic::Close => &[Neg, Max, Mul, Sqrt, Exp, Log, Tanh, Erf, Sin],
+        Arithmetic::Close => {
+            &[Neg, Max, Mul, Sqrt, Exp, Log, Tanh, Erf, Sin, Cos, Expm1, Log1p, Tan]
+        }
     };
     let op = choose(case, ops, case.builder.element(x));
     let (number, close) = (case.pick(&[0.0, 0.5, 1.0, -1.0]), case.arithmetic == Arithmetic::Close);
     case.builder.elementwise([x], |e, [x]| {
         let operand = match op {
-            Exp => {
+            Exp | Expm1 => {
                 let magnitude = e.abs(x);
                 e.neg(magnitude)
             }
-            Sqrt | Log if close => positive(e, x),
+            Sqrt | Log | Log1p if close => positive(e, x),
+            Tan => e.tanh(x),
             _ => x,
         };
         let operands = [operand, e.number(x, number)];
@@ -44,19 +47,23 @@ pub fn binary(case: &mut Case, x: Value) -> Result<Value> {
     let ty = case.builder.element(x);
     let ops: &[_] = match case.arithmetic {
         Arithmetic::Exact => &[Add, Add, Sub, Mul, Div, Rem, Min, Max, Fma, Xor, And, Shr, Lt, Ne],
-        Arithmetic::Close => &[Add, Add, Sub, Mul, Div, Max],
+        Arithmetic::Close => &[Add, Add, Add, Sub, Mul, Div, Max, Atan2, Pow],
     };
     let (op, y) = (choose(case, ops, ty), partner(case, x)?);
     let selects = case.one_in(2);
     case.builder.elementwise([x, y], |e, [x, y]| {
-        let y = if op == Div && ty.is_float() { positive(e, y) } else { y };
+        let (x, y) = match op {
+            Div | Atan2 if ty.is_float() => (x, positive(e, y)),
+            Pow => (positive(e, x), e.tanh(y)),
+            _ => (x, y),
+        };
         let result = e.apply(op, &[x, y, x][..op.arity()]);
         if op.is_comparison() && selects { e.select(result, y, x) } else { result }
     })
 }
 
 /// Something that broadcasts to `x`: an earlier value, a position, or a new operand.
-fn partner(case: &mut Case, x: Value) -> Result<Value> {
+pub fn partner(case: &mut Case, x: Value) -> Result<Value> {
     let (ty, shape) = (case.builder.element(x), case.builder.shape(x));
     let fits = |&value: &Value| {
         let own = case.builder.shape(value);
@@ -78,7 +85,7 @@ fn partner(case: &mut Case, x: Value) -> Result<Value> {
     let size = |size: &Size| match case.random.u8(..8) {
         0..2 => Size::ONE,
         // Whether this one is stretched is known only at run time.
-        2 => {
+        2 if case.is_given(size) => {
             let values = [0, 1, 2].map(|call| match case.one_in(2) {
                 true => case.value(size, call) as usize,
                 false => 1,

@@ -3,10 +3,12 @@
 use eyrie_graph::ElementType::{self, *};
 use eyrie_graph::{Literal, Result, Size, Value};
 
-use crate::case::{Case, Data};
+use super::case::Case;
+use super::data::Data;
 
 /// `(codes - zero point) · scale` as `f32`, or without the scale as `i32`. A scale is a power of
-/// two, so that sums stay exact. It varies along any one axis, or in blocks if the codes are short.
+/// two, so that sums stay exact. It varies along any one axis, or in blocks if the codes are short,
+/// and so may the zero point.
 fn expand(case: &mut Case, codes: Value, ty: ElementType) -> Result<Value> {
     let (shape, stored) = (case.builder.shape(codes), case.builder.element(codes));
     let middle = if stored.is_signed() { 0 } else { 1 << (stored.bits() - 1) };
@@ -14,21 +16,28 @@ fn expand(case: &mut Case, codes: Value, ty: ElementType) -> Result<Value> {
     let (varying, blocked) = (case.random.usize(..2 * shape.len()), stored.bits() < 8);
     let block = |axis: usize| if axis == varying { Some(1) } else { blocked.then_some(16) };
     let blocks = shape.iter().enumerate().filter_map(|(n, size)| Some(size.ceil_div(block(n)?)));
-    let exponents = case.operand(Bool, &blocks.collect::<Vec<_>>(), Data::Small);
+    let blocks: Vec<_> = blocks.collect();
+    let zero_points = case.one_in(3).then(|| case.operand(stored, &blocks, Data::Small));
+    let exponents = case.operand(Bool, &blocks, Data::Small);
     let scales = case.builder.elementwise([exponents], |e, [exponent]| {
         let [half, one] = [0.5, 1.0].map(|scale| e.literal(Literal::from_f64(F32, scale)));
         e.select(exponent, half, one)
     })?;
     let scales = case.builder.fold(scales)?;
     let expanded = case.builder.map(&shape, |e, index| {
-        let (code, zero_point) = (e.load(codes, index), e.literal(zero_point));
-        let code = e.cast(code, I32);
+        let at = index.iter().enumerate().filter_map(|(n, at)| Some(at.floor_div(block(n)?)));
+        let at: Vec<_> = at.collect();
+        let zero_point = match zero_points {
+            Some(all) => e.load(all, &at),
+            None => e.literal(zero_point),
+        };
+        let code = e.load(codes, index);
+        let [code, zero_point] = [code, zero_point].map(|it| e.cast(it, I32));
         let centred = e.sub(code, zero_point);
         if ty == I32 {
             return centred;
         }
-        let at = index.iter().enumerate().filter_map(|(n, at)| Some(at.floor_div(block(n)?)));
-        let (value, scale) = (e.cast(centred, ty), e.load(scales, &at.collect::<Vec<_>>()));
+        let (value, scale) = (e.cast(centred, ty), e.load(scales, &at));
         e.mul(value, scale)
     })?;
     case.moved(codes, expanded)

@@ -3,8 +3,9 @@
 use eyrie_graph::ElementType::*;
 use eyrie_graph::{Literal, Reduction, Result, Size, Value};
 
-use crate::case::{Case, Data};
-use crate::contract::{sum_type, weights};
+use super::case::Case;
+use super::contract::{sum_type, weights};
+use super::data::Data;
 
 /// How a window slides along one axis.
 #[derive(Clone, Copy)]
@@ -131,7 +132,7 @@ pub fn wide_block(case: &mut Case) -> Result<Value> {
         [(Window::dense(1, 1), 1, 2 * filters), (Window::dense(3, stride), 2 * filters, 1)]
     {
         x = convolution(case, x, &[window; 2], groups, filters)?;
-        x = crate::elementwise::unary(case, x)?;
+        x = super::elementwise::unary(case, x)?;
     }
     convolution(case, x, &[Window::dense(1, 1); 2], 1, channels)
 }

@@ -1,13 +1,22 @@
 //! One random graph as it is built, with the sizes and data that it will be called with.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use eyrie_graph::ElementType::{self, *};
+use eyrie_graph::size::linearize;
 use eyrie_graph::{
-    Atom, Builder, Function, Literal, Result, Size, Symbol, Tensor, TensorExt, Type, Value,
+    Atom, Builder, ElementTypeExt, Function, Result, Size, Symbol, Tensor, Type, Value,
 };
 use fastrand::Rng;
+
+use super::data::Data;
+
+/// The message of every failure that a graph is built to have.
+pub const ON_PURPOSE: &str = "this call fails on purpose";
+/// No loop makes more trips.
+pub const MOST_TRIPS: i64 = 4;
 
 /// How many sets of sizes one build is called with.
 pub const CALLS: usize = 3;
@@ -27,17 +36,6 @@ pub enum Arithmetic {
     Close,
 }
 
-/// What a tensor is filled with.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Data {
-    /// Whole numbers up to 3 for a float, and anything for an integer: sums of these are exact.
-    Small,
-    /// Fractions, with some infinities, NaNs and extremes.
-    Wild,
-    /// Anything between this and its negative.
-    Uniform(f64),
-}
-
 pub struct Case {
     pub builder: Builder,
     pub random: Rng,
@@ -53,6 +51,10 @@ pub struct Case {
     symbolic: bool,
     /// Each symbol, with its value in each call.
     symbols: Vec<(Symbol, [usize; CALLS])>,
+    /// About how large each symbol gets that has its value from data, a branch or a loop.
+    estimates: HashMap<Arc<str>, i64>,
+    /// How many branches and loops are open.
+    depth: usize,
     inputs: Vec<(Type, Data)>,
     outputs: usize,
 }
@@ -69,6 +71,8 @@ impl Case {
             earlier: Vec::new(),
             small: HashSet::new(),
             symbols: Vec::new(),
+            estimates: HashMap::new(),
+            depth: 0,
             inputs: Vec::new(),
             outputs: 0,
         }
@@ -117,22 +121,67 @@ impl Case {
         shape
     }
 
+    /// The value of `size` in one call, or an estimate if it [is not given](Self::is_given).
     pub fn value(&self, size: &Size, call: usize) -> i64 {
         size.evaluate(&|atom| {
-            let found = self.symbols.iter().find(|(s, _)| *atom == Atom::Symbol(s.clone()));
-            found.expect("a shape has only symbols").1[call] as i64
+            let Atom::Symbol(symbol) = atom else { unreachable!("a shape has only symbols") };
+            let estimate = self.estimates.get(&symbol.name).copied().unwrap_or(MOST_TRIPS);
+            self.values_of(symbol).map_or(estimate, |values| values[call] as i64)
         })
     }
 
+    /// Whether `size` follows from the sizes of the inputs.
+    pub fn is_given(&self, size: &Size) -> bool {
+        !size.any(&|atom| matches!(atom, Atom::Symbol(it) if self.values_of(it).is_none()))
+    }
+
+    fn values_of(&self, symbol: &Symbol) -> Option<&[usize; CALLS]> {
+        self.symbols.iter().find(|(own, _)| own.name == symbol.name).map(|(_, values)| values)
+    }
+
+    /// Notes how large `size` may get, if it is a symbol that is not given.
+    pub fn estimate(&mut self, size: &Size, most: i64) {
+        self.estimates.extend(size.as_symbol().map(|symbol| (symbol.name.clone(), most)));
+    }
+
+    /// Whether a value that is made here could be an output.
+    pub fn is_outermost(&self) -> bool {
+        self.depth == 0
+    }
+
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    /// Runs `build` on `builder`, which is in a block. The block's values end with it.
+    pub fn inside<T>(&mut self, builder: &mut Builder, build: impl FnOnce(&mut Self) -> T) -> T {
+        let in_sight = self.earlier.len();
+        std::mem::swap(&mut self.builder, builder);
+        self.depth += 1;
+        let built = build(self);
+        self.depth -= 1;
+        std::mem::swap(&mut self.builder, builder);
+        self.earlier.truncate(in_sight);
+        built
+    }
+
+    /// Lends the builder to `build`, which is to open blocks and go [inside](Self::inside) them.
+    pub fn around<T>(&mut self, build: impl FnOnce(&mut Builder, &mut Self) -> T) -> T {
+        let mut builder = std::mem::take(&mut self.builder);
+        let built = build(&mut builder, self);
+        self.builder = builder;
+        built
+    }
+
     pub fn largest(&self, size: &Size) -> i64 {
-        (0..CALLS).map(|call| self.value(size, call)).max().unwrap()
+        (0..CALLS).map(|call| self.value(size, call)).fold(0, i64::max)
     }
 
     pub fn any_type(&mut self) -> ElementType {
         let types: &[_] = match (self.arithmetic, self.random.u8(..16)) {
             (_, 0..8) | (Arithmetic::Close, 8..14) => &[F32],
             (Arithmetic::Close, _) => &[F64],
-            (_, 8) => &[I4, U4, F8E4M3Fn, F8E5M2],
+            (_, 8..10) => &Vec::from_iter(ElementType::real()),
             _ => &[F16, Bf16, F64, Bool, I8, U8, I16, U16, I32, I32, U32, I64, I64, U64],
         };
         self.pick(types)
@@ -151,10 +200,18 @@ impl Case {
         self.input(ty, &shape, data)
     }
 
+    /// An input; or where no input can have this shape, elements from a short one.
     pub fn input(&mut self, element: ElementType, shape: &[Size], data: Data) -> Value {
-        let ty = Type::new(element, shape);
-        let value = self.builder.input(&format!("x{}", self.inputs.len()), ty.clone());
-        self.inputs.push((ty, data));
+        const TABLE: usize = 61;
+        let value = if shape.iter().all(|size| self.is_given(size)) {
+            let (name, ty) = (format!("x{}", self.inputs.len()), Type::new(element, shape));
+            self.inputs.push((ty.clone(), data));
+            self.builder.input(&name, ty)
+        } else {
+            let table = self.input(element, &[TABLE.into()], data);
+            let place = |index: &[Size]| vec![linearize(index, shape).modulo(TABLE)];
+            self.builder.rearrange(table, shape, place).expect("any shape can be filled")
+        };
         self.small.extend((data == Data::Small).then_some(value));
         value
     }
@@ -171,9 +228,12 @@ impl Case {
         value
     }
 
+    /// Makes `value` an output, unless it is in a block.
     pub fn output(&mut self, value: Value) {
-        self.builder.output(&format!("y{}", self.outputs), value);
-        self.outputs += 1;
+        if self.is_outermost() {
+            self.builder.output(&format!("y{}", self.outputs), value);
+            self.outputs += 1;
+        }
     }
 
     /// Notes that `new` holds nothing but elements of `old`, and zeros.
@@ -212,6 +272,12 @@ impl Case {
         std::mem::take(&mut self.builder).finish()
     }
 
+    /// Whether every input has a shape in every call, even in one that a check is to fail.
+    pub fn is_callable(&self) -> bool {
+        let mut sizes = self.inputs.iter().flat_map(|(ty, _)| &ty.shape);
+        sizes.all(|size| (0..CALLS).all(|call| self.value(size, call) >= 0))
+    }
+
     /// The inputs of each call.
     pub fn calls(&self) -> Vec<Vec<Tensor>> {
         let mut random = self.random.clone();
@@ -223,30 +289,5 @@ impl Case {
             self.inputs.iter().map(tensor).collect()
         };
         (0..if self.symbols.is_empty() { 1 } else { CALLS }).map(&mut inputs).collect()
-    }
-}
-
-impl Data {
-    pub fn element(self, random: &mut Rng, ty: ElementType) -> Literal {
-        let number = match self {
-            Data::Uniform(most) => (2.0 * random.f64() - 1.0) * most,
-            _ if !ty.is_float() && random.bool() => return Literal::from_bits(ty, random.u64(..)),
-            _ if !ty.is_float() => return Literal::from_bits(ty, random.i64(-3..=3) as u64),
-            Data::Small => random.i8(-3..=3).into(),
-            Data::Wild => match random.u16(..1000) {
-                0 => f64::NAN,
-                1 => f64::INFINITY,
-                2 => f64::NEG_INFINITY,
-                3..6 => return Literal::from_bits(ty, random.u64(..)),
-                6..300 => f64::from(random.i8(-8..=8)) / 2.0,
-                _ => (random.f64() - 0.5) * 20.0,
-            },
-        };
-        Literal::from_f64(ty, number)
-    }
-
-    fn tensor(self, random: &mut Rng, ty: ElementType, shape: &[usize]) -> Tensor {
-        let elements = (0..shape.iter().product()).map(|_: usize| self.element(random, ty));
-        Tensor::from_literals(ty, shape, elements).unwrap()
     }
 }

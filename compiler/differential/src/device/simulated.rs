@@ -19,9 +19,7 @@ pub fn session(model: &Model, options: &Options, gpu: &Gpu) -> Result<Session, S
     let (compiled, executable) = gpu::compile(model, options).map_err(|error| error.to_string())?;
     let kernels = eyrie_simulator::load(&executable.kernels(), gpu.grid);
     let kernels = kernels.map_err(|error| format!("{error}\n{executable}"))?;
-    Ok(Session::builder()
-        .threads(1)
-        .kernels(kernels)
-        .build(&compiled.to_module().unwrap())
-        .unwrap())
+    let module = compiled.to_module().map_err(|error| error.to_string())?;
+    let session = Session::builder().threads(1).poison().kernels(kernels).build(&module);
+    session.map_err(|error| error.to_string())
 }

@@ -2,12 +2,12 @@
 
 use eyrie_graph::build::accumulator;
 use eyrie_graph::{
-    Body, BodyBuilder, ElementType, Literal, Reduction, Result, Scalar, ScalarOp, Size, Value,
-    Values,
+    BodyBuilder, ElementType, Literal, Reduction, Result, Scalar, ScalarOp, Size, Value,
 };
 
-use crate::case::{Arithmetic, Case, Data};
-use crate::movement::any_axis;
+use super::case::{Arithmetic, Case};
+use super::data::Data;
+use super::movement::any_axis;
 
 /// Reduces the scalars that `elements` makes of each element of `x` and its position among those
 /// that are reduced with it. The `axes` stay, with a size of 1.
@@ -40,15 +40,6 @@ fn squeeze(case: &mut Case, x: Value, axes: &[usize]) -> Result<Value> {
     let (keeps, shape) = (case.one_in(2), case.builder.shape(x).into_iter().enumerate());
     let shape: Vec<_> = shape.filter(|(n, _)| keeps || !axes.contains(n)).map(|(_, n)| n).collect();
     case.builder.reshape(x, &shape)
-}
-
-fn combiner(types: &[ElementType], build: fn(&mut BodyBuilder, &[Scalar]) -> Vec<Scalar>) -> Body {
-    let values = Values::new();
-    let mut e = BodyBuilder::new(&values);
-    let types = types.repeat(2).into_iter().enumerate();
-    let arguments: Vec<_> = types.map(|(n, ty)| e.argument(n, ty)).collect();
-    let results = build(&mut e, &arguments);
-    e.finish(&results)
 }
 
 /// The mean of `x`, or of its squares; 0 if there is nothing.
@@ -88,8 +79,8 @@ pub fn reduce(case: &mut Case, x: Value) -> Result<Value> {
 /// The first of the greatest elements that are not NaN, and its position.
 pub fn argmax(case: &mut Case, x: Value) -> Result<Value> {
     let (axes, types) = (any_axes(case, x), [case.builder.element(x), ElementType::I64]);
-    let combiner = combiner(&types, |e, arguments| {
-        let &[best, at, x, position] = arguments else { unreachable!() };
+    let combiner = case.builder.binary_body(&types, |e, old, new| {
+        let ([best, at], [x, position]) = ([old[0], old[1]], [new[0], new[1]]);
         let (greater, equal, earlier) = (e.lt(best, x), e.eq(best, x), e.lt(position, at));
         let wins_tie = e.and(equal, earlier);
         let wins = e.or(greater, wins_tie);
@@ -114,7 +105,7 @@ pub fn fold(case: &mut Case, x: Value) -> Result<Value> {
     let (axes, ty) = (any_axes(case, x), case.builder.element(x));
     let combiner = match ty.is_float() && case.one_in(2) {
         true => Reduction::sum(ty).combiner,
-        false => combiner(&[ty], |e, arguments| vec![e.sub(arguments[1], arguments[0])]),
+        false => case.builder.binary_body(&[ty], |e, old, new| vec![e.sub(new[0], old[0])]),
     };
     let init = vec![Data::Small.element(&mut case.random, ty)];
     let (reduction, squares) = (Reduction { init, combiner, reorder: false }, case.one_in(3));

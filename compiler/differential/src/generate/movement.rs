@@ -1,9 +1,11 @@
 //! Random operations that only move elements.
 
 use eyrie_graph::build::Stride;
-use eyrie_graph::{ElementType, Result, Size, Value};
+use eyrie_graph::size::linearize;
+use eyrie_graph::{ElementType, Literal, Result, Size, Type, Value};
 
-use crate::case::{Case, Data};
+use super::case::{Case, ON_PURPOSE};
+use super::data::Data;
 
 /// `x` with at least one axis, its shape, and one of its axes.
 pub fn any_axis(case: &mut Case, mut x: Value) -> Result<(Value, Vec<Size>, usize)> {
@@ -90,6 +92,31 @@ pub fn broadcast(case: &mut Case, x: Value) -> Result<Value> {
     case.moved(x, moved)
 }
 
+/// The first or the last element along an axis, in place of each. It exists only since they do.
+pub fn spread_end(case: &mut Case, x: Value) -> Result<Value> {
+    let (x, shape, axis) = any_axis(case, x)?;
+    let end = case.pick(&[Size::ZERO, &shape[axis] - 1]);
+    let moved = case
+        .builder
+        .rearrange(x, &shape, |index| [&index[..axis], &[end], &index[axis + 1..]].concat())?;
+    case.moved(x, moved)
+}
+
+/// The elements of `x` as a tensor of `ty`, repeated or cut short as need be.
+pub fn refill(case: &mut Case, x: Value, ty: &Type) -> Result<Value> {
+    let x = case.builder.cast(x, ty.element)?;
+    if case.builder.ty(x) == ty {
+        return Ok(x);
+    }
+    let count = case.builder.ty(x).element_count();
+    let flat = case.builder.reshape(x, std::slice::from_ref(&count))?;
+    let moved = case.builder.map(&ty.shape, |e, index| {
+        let (place, zero) = (linearize(index, &ty.shape), e.literal(Literal::zero(ty.element)));
+        e.load_if(flat, &[place.modulo(count.at_least(1))], vec![&count - 1], zero)
+    })?;
+    case.moved(x, moved)
+}
+
 /// Takes slices, or single elements, at indices of which some are out of range.
 pub fn gather(case: &mut Case, x: Value) -> Result<Value> {
     let (x, old, axis) = any_axis(case, x)?;
@@ -100,7 +127,7 @@ pub fn gather(case: &mut Case, x: Value) -> Result<Value> {
     let ty = case.pick(&[ElementType::I64, ElementType::I32]);
     let reach = case.largest(&old[axis]) as f64 + 1.5;
     let indices = case.operand(ty, &shape[own.clone()], Data::Uniform(reach));
-    let strict = case.one_in(6);
+    let strict = case.is_outermost() && case.one_in(6);
     let moved = case.builder.map(&shape, |e, index| {
         let found = e.load(indices, &index[own]);
         let found = e.cast(found, ElementType::I64);
@@ -109,7 +136,7 @@ pub fn gather(case: &mut Case, x: Value) -> Result<Value> {
         let mut found = e.select(from_end, wrapped, found);
         if strict {
             let inside = e.lt(found, length);
-            found = e.require(found, inside, "an index is out of range");
+            found = e.require(found, inside, ON_PURPOSE);
         }
         let at = e.clamped_index(found, &old[axis]);
         e.load(x, &[&index[..axis], &[at], &index[axis + added.len()..]].concat())

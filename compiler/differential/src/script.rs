@@ -41,8 +41,6 @@ pub fn random(function: &Function, options: &Options, random: &mut Rng) -> Resul
             Err(error) => return Err(format!("{error}\n{}", longer.text())),
         }
     }
-    // With `--nocapture`, this shows that the scripts are not empty.
-    println!("{} lines, {} regions", draft.lines.len(), draft.regions.len());
     Ok(draft.text())
 }
 
