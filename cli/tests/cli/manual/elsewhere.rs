@@ -12,6 +12,7 @@ pub enum Cover {
 const C_TESTS: Cover = Ci("bindings/c/tests/run");
 const WHEEL: Cover = Ci(r#"maturin" build --release"#);
 const RACE: Cover = NotRun("needs the other engines, and takes many minutes. CI runs eyrie's part");
+const READERS: Cover = NotRun("is for fuzzing, which takes an hour. CI lints the targets");
 const GPU: Cover = NotRun("is for a machine with an NVIDIA GPU");
 
 /// Each as a page has it, without quotes or a comment.
@@ -34,6 +35,8 @@ pub const ELSEWHERE: &[(&str, Cover)] = &[
     ("tools/conformance.py onnx --flag=--target=vulkan --flag=--device=vulkan", Ci("--flag=--target=vulkan --flag=--device=vulkan")),
     ("python -m tools.fuzz --eyrie target/release/eyrie --seed 0 --count 1000", Ci("-m tools.fuzz")),
     ("python -m tools.fuzz --eyrie target/release/eyrie --target=host --target=portable --jobs=4", Ci("-m tools.fuzz")),
+    ("fuzz/seeds.py", READERS),
+    ("cargo fuzz run --dev --sanitizer=none onnx -- -max_total_time=600 -timeout=20 -max_len=8192", READERS),
     ("tools/zoo.py zoo", Ci("tools/zoo.py")),
 
     ("tools/race.py zoo --engines=eyrie,ort,openvino,iree", RACE),

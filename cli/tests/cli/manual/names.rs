@@ -9,7 +9,7 @@ use crate::sandbox::{Sandbox, repository};
 
 type Words = HashSet<String>;
 
-const CODE: [&str; 5] = ["bindings", "cli/src", "compiler", "runtime", "tools"];
+const CODE: [&str; 6] = ["bindings", "cli/src", "compiler", "fuzz/src", "runtime", "tools"];
 
 fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-').map(String::from)

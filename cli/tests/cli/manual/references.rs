@@ -43,6 +43,7 @@ fn every_path_exists() {
         "compiler/",
         "docs/",
         "examples/",
+        "fuzz/",
         "runtime/",
         "tools/",
     ];
