@@ -14,7 +14,7 @@ use crate::flags::{CallFlags, CompilerFlags, Device, DeviceFlags, ReportFlags};
 use crate::program::Program;
 use crate::progress;
 use crate::source::Source;
-use crate::terminal::{inert, print};
+use crate::terminal::{count, inert, print};
 use crate::values::describe;
 use crate::verify::agreement::{Agreement, usual_tolerance};
 use crate::verify::reduced::{EXTENSION, Folder};
@@ -97,7 +97,7 @@ pub fn execute(flags: &Flags) -> Result<()> {
         "inputs": Vec::from_iter(given().map(|(name, ty)| json!({ "name": name, "type": ty }))),
         "tolerance": tolerance,
         "results": Vec::from_iter(compared().map(|(name, it)| {
-            json!({ "name": name, "agrees": it.difference.is_none(), "error": it.error })
+            json!({ "name": name, "agrees": it.difference.is_none(), "error": it.error, "nans": it.nans })
         })),
     });
     let differences = compared()
@@ -113,8 +113,12 @@ pub fn execute(flags: &Flags) -> Result<()> {
     }
     let given = Vec::from_iter(given().map(|(name, ty)| format!("{name}: {ty}")));
     print(inert(&format!("{}({})", signature.name(), given.join(", "))))?;
-    for (name, Agreement { error, .. }) in compared() {
-        print(format_args!("  {}: the largest error is {error:.1e}", inert(name)))?;
+    for (name, &Agreement { error, nans, .. }) in compared() {
+        let caveat = match nans {
+            0 => String::new(),
+            _ => format!(", apart from {}; give an --input that makes none", count(nans, "NaN")),
+        };
+        print(format_args!("  {}: the largest error is {error:.1e}{caveat}", inert(name)))?;
     }
     print(format_args!("agrees with the reference interpreter, to a tolerance of {tolerance:e}"))
 }

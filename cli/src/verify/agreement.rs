@@ -18,6 +18,8 @@ const MOST_SAMPLES: usize = 1 << 16;
 pub struct Agreement {
     /// The largest relative error of a finite float.
     pub error: f64,
+    /// How many floats the interpreter gives as NaN. Nearly any fault leaves those as they are.
+    pub nans: usize,
     /// How the result differs, if it does, as the rest of a sentence about it.
     pub difference: Option<String>,
 }
@@ -39,7 +41,12 @@ impl Agreement {
             let typical = typical(expected);
             Box::new(move |a, e| distance_within(a, e, tolerance, typical))
         });
-        Self { error, difference }
+        let floats = tensors(expected)
+            .iter()
+            .map(Tensor::to_parts)
+            .filter(|it| it.element_type().is_float());
+        let nans = floats.map(|it| it.literals().filter(|x| x.to_f64().is_nan()).count()).sum();
+        Self { error, nans, difference }
     }
 }
 

@@ -172,3 +172,19 @@ fn in_mlir_the_line_is_named_though_the_function_has_state_and_narrow_inputs() {
     assert!(report["node"]["name"].as_str().unwrap().starts_with("m.mlir:7:"), "{report}");
     sandbox.json(&rerun(&report), 1);
 }
+
+#[test]
+fn nans_that_agree_are_not_passed_off_as_a_comparison() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "log.mlir",
+        "func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> {
+          %y = math.log %x : tensor<3xf32>
+          return %y : tensor<3xf32>
+        }",
+    );
+    let line = "verify log.mlir --input=3xf32=-1,2,-3";
+    assert!(sandbox.stdout(line).contains(", apart from 2 NaNs; "));
+    assert_eq!(sandbox.json(line, 0)["results"][0]["nans"], 2);
+    assert!(!sandbox.stdout("verify log.mlir --input=3xf32=1,2,3").contains("NaN"));
+}
