@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use eyrie_fuzz::{mutate_bytes, mutate_with, trial, wire};
-use eyrie_runtime::internal::{MAGIC, SessionBuilderExt};
+use eyrie_runtime::internal::MAGIC;
 use eyrie_runtime::{Bytes, Device, Dim, Module, Session, Tensor, TensorSpec, Value};
 use fastrand::Rng;
 
@@ -19,10 +19,11 @@ const PAGE: usize = 4096;
 fn read(input: &[u8]) {
     let Ok(module) = Module::from_bytes(input.to_vec()) else { return };
     let _ = (module.verify(), format!("{module:?}"));
-    let deadline = || Instant::now() + Duration::from_millis(5);
+    let patience = Duration::from_millis(5);
+    let deadline = || Instant::now() + patience;
     let options = Session::builder().refuse_native_code().device(Device::LocalSync);
     let options = options.memory_limit(1 << 20).import("host.Op", |_, _| Ok(()));
-    let Ok(session) = options.start_by(deadline()).build(&module) else { return };
+    let Ok(session) = options.start_timeout(patience).build(&module) else { return };
     for signature in module.functions().iter().take(3) {
         let function = session.function(signature.name()).expect("the function is listed");
         let inputs = signature.inputs().iter().map(input_for).collect::<Option<Vec<_>>>();

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
 use eyrie_hal::{Executable, Observer};
 
@@ -22,7 +22,7 @@ pub struct SessionBuilder {
     pub(crate) threads: Option<usize>,
     pub(crate) memory_limit: Option<usize>,
     pub(crate) refuses_native_code: bool,
-    pub(crate) start_deadline: Option<Instant>,
+    pub(crate) start_timeout: Option<Duration>,
     pub(crate) imports: Vec<(String, HostFunction)>,
     pub(crate) parameters: Parameters,
     pub(crate) observer: Option<Observer>,
@@ -66,6 +66,13 @@ impl SessionBuilder {
     /// memory access of the `portable` target is checked.
     pub fn refuse_native_code(mut self) -> Self {
         self.refuses_native_code = true;
+        self
+    }
+
+    /// Makes [`build`](Self::build) fail if the module's initialisers take longer than this. Those of
+    /// a module that you do not trust may never end.
+    pub fn start_timeout(mut self, timeout: Duration) -> Self {
+        self.start_timeout = Some(timeout);
         self
     }
 

@@ -1,6 +1,7 @@
 //! A host program linked to a device.
 
 use std::sync::Mutex;
+use std::time::Instant;
 
 use eyrie_hal::{Allocator, Arguments, Buffer, Device, Executable, Observer};
 use eyrie_hal_cpu::{NativeExecutable, PORTABLE_FORMAT};
@@ -72,7 +73,9 @@ impl Engine {
         };
 
         // The bytecode's own initialiser runs as a call without inputs or outputs.
-        let interruption = Interruption::new(options.start_deadline, None);
+        let deadline =
+            options.start_timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let interruption = Interruption::new(deadline, None);
         let mut workspace = resources.workspace();
         workspace.heed(&interruption);
         let Workspace { mut stack, mut recording, .. } = workspace;

@@ -1,7 +1,6 @@
 //! The options of a session that profilers and tests use.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use eyrie_hal::{DispatchTiming, Executable};
 
@@ -24,9 +23,6 @@ pub trait SessionBuilderExt: Sized {
 
     /// Likewise for the target at this position.
     fn kernels_of(self, target: usize, kernels: Executable) -> Self;
-
-    /// Stops the module's initialisers once `deadline` has passed.
-    fn start_by(self, deadline: Instant) -> Self;
 
     /// Sets every bit of each buffer before it is used, so that reading too early shows.
     fn poison(self) -> Self;
@@ -57,11 +53,6 @@ impl SessionBuilderExt for SessionBuilder {
 
     fn kernels_of(mut self, target: usize, kernels: Executable) -> Self {
         self.kernels = Some((target, kernels));
-        self
-    }
-
-    fn start_by(mut self, deadline: Instant) -> Self {
-        self.start_deadline = Some(deadline);
         self
     }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use eyrie_interpreter::bytecode::{Executable, Instruction};
-use eyrie_runtime::internal::{Code, Image, Program, SessionBuilderExt, TensorSpecExt, abi};
+use eyrie_runtime::internal::{Code, Image, Program, TensorSpecExt, abi};
 use eyrie_runtime::internal::{Initial, SignatureExt};
 use eyrie_runtime::{Dim, ElementType, ErrorKind, Module, Result, Session, Signature, TensorSpec};
 use eyrie_vm::{FunctionBuilder, ModuleBuilder};
@@ -62,7 +62,10 @@ fn a_deadline_stops_an_initialiser() {
             program.linkage.initializers.push(Signature::new("start", Vec::new(), Vec::new()));
         }
         let module = module(program, vec![Instruction::Jump { target: 0 }]).unwrap();
-        failure(Session::builder().start_by(soon()).build(&module), ErrorKind::DeadlineExceeded);
+        failure(
+            Session::builder().start_timeout(Duration::from_millis(20)).build(&module),
+            ErrorKind::DeadlineExceeded,
+        );
     }
 }
 
