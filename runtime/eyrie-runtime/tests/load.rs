@@ -236,6 +236,17 @@ fn status(key: &str) -> usize {
     line.split_whitespace().next().unwrap().parse().unwrap()
 }
 
+/// Without the free pages that glibc keeps in its arenas, of which it has up to eight for each core.
+fn resident_bytes() -> usize {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    // SAFETY: it touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+    status("VmRSS:") << 10
+}
+
 /// Whether the process comes down to so many threads. Linux counts one a little after it is joined.
 fn comes_down_to(threads: usize) -> bool {
     let pause = |_: &u32| std::thread::sleep(Duration::from_millis(10));
@@ -248,7 +259,7 @@ fn run(calls: u64) -> ([[usize; 2]; ROUNDS as usize], [u64; 6]) {
         let load = Load::new();
         let after = std::array::from_fn(|round| {
             load.round(calls / ROUNDS, round as u64);
-            [HEAP.allocated(), status("VmRSS:") << 10]
+            [HEAP.allocated(), resident_bytes()]
         });
         let failures = [InvalidArgument, Import, OutOfMemory, Cancelled, DeadlineExceeded];
         let mut kinds = [None].into_iter().chain(failures.map(Some));
