@@ -10,6 +10,7 @@ mod error;
 mod global;
 pub mod interpret;
 pub mod ir;
+pub mod limits;
 mod ordered;
 pub mod scalar;
 pub mod size;

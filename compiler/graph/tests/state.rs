@@ -47,7 +47,7 @@ fn sorting_out() -> Function {
         Ok(Trip { stacked: vec![b.load_global("total")?], ..Trip::default() })
     });
     b.output("totals", results.unwrap()[0]);
-    b.finish_pruned()
+    b.finish_pruned().unwrap()
 }
 
 #[test]

@@ -2,30 +2,19 @@
 
 use std::collections::HashMap;
 
+use eyrie_graph::limits::Expansion;
+
 use crate::prelude::*;
 use crate::program::{Program, name_of};
-
-/// How deep calls and regions may be nested, together.
-pub const MOST_DEPTH: usize = 128;
-
-/// How many operations a function may have, with its calls inlined.
-pub const MOST_OPERATIONS: usize = 1 << 20;
-
-/// The size of an operation with all that it holds and calls.
-#[derive(Clone, Copy)]
-struct Expansion {
-    operations: usize,
-    depth: usize,
-}
 
 /// The functions that have been measured, by name. One that is being measured has no size yet.
 #[derive(Default)]
 pub struct Calls<'a>(HashMap<&'a str, Option<Expansion>>);
 
 impl<'a> Calls<'a> {
-    /// Makes sure that `function` is not recursive, and stays within the limits when inlined.
-    pub fn check(&mut self, program: &Program<'a>, function: &'a Operation) -> Result<()> {
-        self.operation(program, function, 0).map(drop)
+    /// The size of `function` when inlined, unless that is too large or it is recursive.
+    pub fn check(&mut self, program: &Program<'a>, function: &'a Operation) -> Result<Expansion> {
+        self.operation(program, function, 0)
     }
 
     fn operation(
@@ -34,18 +23,11 @@ impl<'a> Calls<'a> {
         op: &'a Operation,
         level: usize,
     ) -> Result<Expansion> {
-        let too_deep = || program.fault(op, nesting_refusal());
-        if level > MOST_DEPTH {
-            return Err(too_deep());
-        }
-        let mut total = Expansion { operations: 1, depth: 0 };
-        let mut add = |part: Expansion, depth: usize| {
-            total.operations = total.operations.saturating_add(part.operations);
-            total.depth = total.depth.max(part.depth + depth);
-        };
+        let refuse = |message| program.fault(op, message);
+        let mut total = Expansion::NODE.check(level).map_err(refuse)?;
         let blocks = op.regions.iter().flat_map(|region| &region.blocks);
         for inner in blocks.flat_map(|block| &block.operations) {
-            add(self.operation(program, inner, level + 1)?, 1);
+            total.add(self.operation(program, inner, level + 1)?, 1);
         }
         for callee in callees(program, op) {
             let name = name_of(callee).unwrap_or_default();
@@ -59,13 +41,9 @@ impl<'a> Calls<'a> {
                 None => self.operation(program, callee, level)?,
             };
             self.0.insert(name, Some(known));
-            add(known, 0);
+            total.add(known, 0);
         }
-        match total {
-            _ if level + total.depth > MOST_DEPTH => Err(too_deep()),
-            _ if total.operations > MOST_OPERATIONS => Err(program.fault(op, size_refusal())),
-            _ => Ok(total),
-        }
+        total.check(level).map_err(refuse)
     }
 }
 
@@ -84,12 +62,4 @@ fn callees<'a>(program: &Program<'a>, op: &'a Operation) -> impl Iterator<Item =
         Attribute::Symbol(name) => program.symbol(name).filter(|op| is_function(op)),
         _ => None,
     })
-}
-
-pub fn nesting_refusal() -> String {
-    format!("calls and regions are nested more than {MOST_DEPTH} deep")
-}
-
-pub fn size_refusal() -> String {
-    format!("with its calls inlined, the function has more than {MOST_OPERATIONS} operations")
 }

@@ -38,21 +38,21 @@ fn add(
         declared.extend(globals::declare(&program.node(&mut b, &mut state, op))?);
     }
     for op in program.members.iter().filter(|op| &*op.name == "util.initializer") {
-        calls.check(program, op)?;
         let name = format!("initializer#{}", module.initializers.len());
         let (mut b, mut state) = (Builder::initializer(&name, &declared), State::default());
+        b.expect(calls.check(program, op)?);
         let mut n = program.node(&mut b, &mut state, op);
         n.run(n.region(0)?, Vec::new())?;
-        module.initializers.push(b.finish_pruned());
+        module.initializers.push(b.finish_pruned()?);
     }
     let visible = [&declared, shared].concat();
     for (name, op) in program.public_functions() {
-        calls.check(program, op)?;
         let is_taken = module.functions.iter().any(|other| other.name == name);
         let name = format!("{name}{}", if is_taken { &program.suffix } else { "" });
         let mut b = Builder::with_globals(&name, &visible);
+        b.expect(calls.check(program, op)?);
         if define(&mut program.node(&mut b, &mut State::default(), op))? {
-            module.functions.push(b.finish_pruned());
+            module.functions.push(b.finish_pruned()?);
         }
     }
     module.globals.extend(declared);

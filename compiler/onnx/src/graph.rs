@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
+use eyrie_graph::limits::Expansion;
 use eyrie_graph::{Builder, Module, Result, Source, Value};
 
+use crate::expansion::Functions;
 use crate::fork::{Forks, Sequel, fork};
 use crate::item::Item;
 use crate::node::{Node, Reading};
@@ -12,13 +14,11 @@ use crate::order::sorted;
 use crate::storage::Storage;
 use crate::{Options, external, fault, proto, signature, support, tensor};
 
-/// How deeply functions and subgraphs may nest. A function that calls itself ends here.
-const MOST_NESTING: usize = 64;
-
 /// The names that a graph or a function's body can use.
 #[derive(Clone)]
 pub struct Scope<'a> {
     model: &'a proto::Model,
+    functions: &'a Functions<'a>,
     pub storage: &'a Storage,
     pub forks: &'a Forks,
     opsets: &'a [proto::Opset],
@@ -35,13 +35,15 @@ pub struct Scope<'a> {
 /// The whole model.
 pub fn lower(model: &proto::Model, storage: &Storage, options: &Options) -> Result<Module> {
     let graph = model.graph.as_ref().ok_or_else(|| fault("the model has no graph"))?;
-    support::check(model, graph, options)?;
-    let mut b = Builder::new("main");
+    let (mut b, functions) = (Builder::new("main"), &Functions::of(model));
+    b.expect(functions.expansion(graph)?);
+    support::check(model, graph, functions, options)?;
     let inputs = signature::declare_inputs(&mut b, graph, options)?;
     let values = inputs.into_iter().map(|(name, x)| (name, Some(x))).collect();
     let opsets = &model.opset_import;
     let scope = Scope {
         model,
+        functions,
         storage,
         forks: &Forks::default(),
         opsets,
@@ -57,17 +59,7 @@ pub fn lower(model: &proto::Model, storage: &Storage, options: &Options) -> Resu
         b.set_source(Source::new("output", &output.name));
         signature::declare_output(&mut b, output, item)?;
     }
-    Ok(Module::from(b.finish_pruned()))
-}
-
-/// The model's own function that `node` calls, unless the importer has that operator.
-pub fn find_function<'m>(
-    model: &'m proto::Model,
-    node: &proto::Node,
-) -> Option<&'m proto::Function> {
-    let key = (&node.domain, &node.op_type, &node.overload);
-    let function = model.functions.iter().find(|f| (&f.domain, &f.name, &f.overload) == key)?;
-    ops::find(&node.domain, &node.op_type).is_none().then_some(function)
+    Ok(Module::from(b.finish_pruned()?))
 }
 
 /// What messages call a node: its name, or else its first output's.
@@ -117,7 +109,7 @@ impl<'a> Scope<'a> {
             match tensor::parameter(initializer).map_err(|cause| b.error(cause))? {
                 Some((name, ty)) => {
                     let value = b.named_parameter(name, ty)?;
-                    self.values.insert(&initializer.name, Some(Item::Tensor(value)));
+                    self.values.insert(&initializer.name, Some(Item::Tensor(b.admit(value)?)));
                 }
                 None => dense.push(initializer),
             }
@@ -129,7 +121,7 @@ impl<'a> Scope<'a> {
         for (name, tensor) in dense.chain(sparse) {
             b.set_source(Source::new("initializer", name));
             let value = b.constant(tensor.map_err(|cause| b.error(cause))?);
-            self.values.insert(name, Some(Item::Tensor(value)));
+            self.values.insert(name, Some(Item::Tensor(b.admit(value)?)));
         }
         let outputs: Vec<_> = graph.output.iter().map(|output| &output.name).collect();
         let nodes = sorted(&graph.node)?;
@@ -182,9 +174,9 @@ impl<'a> Scope<'a> {
     fn node(&mut self, b: &mut Builder, proto: &'a proto::Node) -> Result<()> {
         let source = Source::new(&proto.op_type, label(proto));
         b.set_source(source.clone());
-        if self.depth > MOST_NESTING {
-            return Err(b.error("functions call one another without end"));
-        }
+        b.begin_node()?;
+        // A subgraph that is handed to a function may be inlined deeper than it was measured.
+        Expansion::NODE.check(self.depth).map_err(|refusal| b.error(refusal))?;
         let inputs = proto.input.iter().map(|name| match self.get(name) {
             _ if name.is_empty() => Ok(None),
             Some(item) => Ok(item.clone()),
@@ -197,7 +189,7 @@ impl<'a> Scope<'a> {
             Some((attribute.name.as_str(), value))
         });
         let attributes: Vec<_> = attributes.collect();
-        let outputs = if let Some(function) = find_function(self.model, proto) {
+        let outputs = if let Some(function) = self.functions.find(proto) {
             self.call(b, function, inputs, attributes)?
         } else {
             let opset = self.opset(&proto.domain);
@@ -237,7 +229,10 @@ impl<'a> Scope<'a> {
         for name in &proto.output {
             let item = match outputs.next() {
                 _ if name.is_empty() => continue,
-                Some(Item::Tensor(value)) => Item::Tensor(b.fold(value)?),
+                Some(Item::Tensor(value)) => {
+                    let value = b.admit(value)?;
+                    Item::Tensor(b.fold(value)?)
+                }
                 Some(item) => item,
                 None => return Err(b.error(format!("it cannot compute the output {name:?}"))),
             };

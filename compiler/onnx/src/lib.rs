@@ -3,6 +3,7 @@
 //! Internal to eyrie.
 
 mod container;
+mod expansion;
 mod external;
 mod fork;
 mod graph;
@@ -82,6 +83,10 @@ pub fn decode(bytes: Bytes, name: &str) -> Result<proto::Model> {
     match proto::Model::decode(prost::bytes::Bytes::from_owner(bytes)) {
         Ok(model) if model.graph.is_some() => Ok(model),
         Ok(_) => Err(fault(format!("{name} is not an ONNX model: it has no graph"))),
+        // The decoder's own limit is 100 messages, and a subgraph takes three.
+        Err(cause) if cause.to_string().contains("recursion limit") => {
+            Err(fault(format!("{name} has subgraphs or types that are nested more than 30 deep")))
+        }
         Err(cause) => Err(fault(format!("{name} is not an ONNX model, or is cut short: {cause}"))),
     }
 }

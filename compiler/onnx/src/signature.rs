@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use eyrie_graph::build::{List, Shapes};
-use eyrie_graph::{Builder, ElementType, Result, Role, Size, Source, Symbol, Type};
+use eyrie_graph::{Builder, ElementType, Result, Role, Size, Source, Symbol, Type, limits};
 use eyrie_types::container::COLUMNS;
 
 use crate::item::{Content, Form, Item};
@@ -27,6 +27,7 @@ pub fn declare_inputs<'m>(
         });
         let optional =
             |item: Item| flag.map_or(item.clone(), |flag| Item::Optional(flag, item.into()));
+        limits::check_rank(declared.dims.map_or(0, <[_]>::len)).map_err(|cause| b.error(cause))?;
         if declared.is_sequence {
             inputs.push((input.name.as_str(), optional(sequence_input(b, &input.name, &declared))));
             continue;

@@ -2,11 +2,12 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
+use eyrie_graph::limits::{FREE_BYTES, MOST_SPARSITY};
 use eyrie_types::Bytes;
 
 use crate::proto::{Entry, Model};
@@ -29,11 +30,26 @@ pub fn map(path: &Path) -> io::Result<Bytes> {
 pub struct Storage {
     model: Option<PathBuf>,
     files: RefCell<HashMap<String, Bytes>>,
+    /// How many more bytes its sparse tensors have taken than their values account for.
+    densified: Cell<usize>,
 }
 
 impl Storage {
     pub fn beside(model: &Path) -> Self {
-        Self { model: std::path::absolute(model).ok(), files: RefCell::default() }
+        Self { model: std::path::absolute(model).ok(), ..Self::default() }
+    }
+
+    /// Allows for a sparse tensor with `stored` bytes of values to take `dense` bytes.
+    pub fn densify(&self, dense: usize, stored: usize) -> Result<(), String> {
+        let excess = dense.saturating_sub(stored.saturating_mul(MOST_SPARSITY));
+        self.densified.set(self.densified.get().saturating_add(excess));
+        if self.densified.get() > FREE_BYTES {
+            let free = FREE_BYTES >> 20;
+            return Err(format!(
+                "made dense, sparse tensors can take {free} MiB and {MOST_SPARSITY} times their values at most"
+            ));
+        }
+        Ok(())
     }
 
     /// The bytes that a tensor's `external_data` names: `length` of them unless it says otherwise.

@@ -1,24 +1,30 @@
 //! What the importer can lower: the report of all that a model lacks, and the table for the docs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 
 use eyrie_graph::Result;
 
-use crate::graph::{find_function, label};
+use crate::expansion::Functions;
+use crate::graph::label;
 use crate::{Options, fault, ops, proto};
 
 /// The newest version of the default domain whose operators' meanings are known here.
 const NEWEST_OPSET: i64 = 29;
 
 /// Fails with one error that lists every operator or attribute that cannot be lowered.
-pub fn check(model: &proto::Model, graph: &proto::Graph, options: &Options) -> Result<()> {
+pub fn check<'m>(
+    model: &proto::Model,
+    graph: &'m proto::Graph,
+    functions: &Functions<'m>,
+    options: &Options,
+) -> Result<()> {
     let mut defaults = model.opset_import.iter().filter(|opset| ops::is_default(&opset.domain));
     if let Some(proto::Opset { version, .. }) = defaults.find(|set| set.version > NEWEST_OPSET) {
         return Err(fault(format!("opset {version} is too new: eyrie knows up to {NEWEST_OPSET}")));
     }
     let mut missing = BTreeMap::<String, (usize, &str)>::new();
-    let (mut pending, mut called) = (vec![&graph.node], Vec::new());
+    let (mut pending, mut called) = (vec![&graph.node], HashSet::new());
     while let Some(nodes) = pending.pop() {
         for node in nodes {
             pending.extend(node.attribute.iter().flat_map(|a| &a.g).map(|graph| &graph.node));
@@ -26,9 +32,8 @@ pub fn check(model: &proto::Model, graph: &proto::Graph, options: &Options) -> R
                 true => node.op_type.escape_debug().to_string(),
                 false => format!("{}.{}", node.domain.escape_debug(), node.op_type.escape_debug()),
             };
-            let lack = if let Some(function) = find_function(model, node) {
-                if !called.contains(&std::ptr::from_ref(function)) {
-                    called.push(function);
+            let lack = if let Some(function) = functions.find(node) {
+                if called.insert(std::ptr::from_ref(function)) {
                     pending.push(&function.node);
                 }
                 None

@@ -114,6 +114,7 @@ pub fn read_sparse(
     let (values, indices) = (part(&message.values)?, part(&message.indices)?);
     let ty = values.element_type();
     let (shape, length) = shape_of(&message.dims, ty)?;
+    storage.densify(length, values.bytes().len())?;
     let mut dense = AlignedBytes::zeroed(length).ok_or("it is too large for memory")?;
     // Each index is either one offset or a coordinate for every axis.
     let extents =

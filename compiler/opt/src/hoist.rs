@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 
 use cranelift_entity::SecondaryMap;
-use eyrie_graph::{Block, Function, Op, OpKind, Tensor, Value, Values};
+use eyrie_graph::limits::{FREE_BYTES, FREE_STEPS, MOST_GROWTH, MOST_STEPS_PER_BYTE};
+use eyrie_graph::{Block, Function, Op, OpKind, Size, Tensor, Value, Values};
 
 use crate::rewrite::{is_constant, traffic};
 
 /// Replaces the results of constant work by constants. That work is handed to `evaluate` as one
-/// function, with the tensors that it starts from as inputs. The work on `left` stays.
+/// function, with the tensors that it starts from as inputs. The work on `left` stays, and so
+/// does what is beyond the [`Budget`].
 pub fn hoist_constants<E>(
     function: &mut Function,
     left: &HashSet<Value>,
@@ -17,14 +19,15 @@ pub fn hoist_constants<E>(
     let mut constant = SecondaryMap::<Value, bool>::new();
     let mut needed = SecondaryMap::<Value, bool>::new();
     function.body.results.iter().for_each(|&result| needed[result] = true);
-    let mut work = Vec::new();
+    let (mut work, mut budget) = (Vec::new(), Budget::of(function));
     function.body.walk(&mut |op| {
         let is_left = match op.kind {
             OpKind::Constant(_) => false,
             OpKind::Weight(_) => true,
             _ => op.results.iter().any(|r| left.contains(r)) || is_huge_fill(op, &function.values),
         };
-        if !is_left && is_constant(op, &function.values, &constant) {
+        let values = &function.values;
+        if !is_left && is_constant(op, values, &constant) && budget.spend(op, values) {
             op.results.iter().for_each(|&result| constant[result] = true);
             work.push(op.clone());
         } else {
@@ -56,6 +59,41 @@ pub fn hoist_constants<E>(
     });
     function.body.remove_dead_ops();
     Ok(())
+}
+
+/// What compiling may still spend, so that a few bytes of a model cannot ask for gigabytes.
+struct Budget {
+    bytes: usize,
+    steps: usize,
+}
+
+impl Budget {
+    fn of(function: &Function) -> Self {
+        let mut stored = 0usize;
+        function.body.walk(&mut |op| {
+            if let OpKind::Constant(tensor) = &op.kind {
+                stored = stored.saturating_add(tensor.bytes().len());
+            }
+        });
+        Self {
+            bytes: stored.saturating_mul(MOST_GROWTH).saturating_add(FREE_BYTES),
+            steps: stored.saturating_mul(MOST_STEPS_PER_BYTE).saturating_add(FREE_STEPS),
+        }
+    }
+
+    /// Pays for `op`, whose sizes are fixed, if there is enough left.
+    fn spend(&mut self, op: &Op, values: &Values) -> bool {
+        let count = |size: Size| size.as_usize().unwrap_or(usize::MAX);
+        let bytes = count(op.results.iter().map(|&it| values[it].byte_count()).sum());
+        let steps = match &op.kind {
+            OpKind::Constant(_) | OpKind::Reshape(_) => return true,
+            OpKind::Structured(op) => count(Size::product(&op.extents())),
+            // A sort passes over its elements a few dozen times.
+            _ => bytes.saturating_mul(8),
+        };
+        let left = self.bytes.checked_sub(bytes).zip(self.steps.checked_sub(steps));
+        left.map(|(bytes, steps)| *self = Self { bytes, steps }).is_some()
+    }
 }
 
 /// The function in which `ops` compute `results`, and its inputs.

@@ -354,6 +354,10 @@ fn a_script_that_would_not_end_is_stopped() {
     let doubling =
         format!("%h0 = transform.merge_handles %all : !op\n{}", String::from_iter(doubling));
     assert!(compile(&script(&doubling)).contains("a handle can hold at most"));
+    let copies = (0..40).map(|n| format!("%c{n} = transform.merge_handles %h19 : !op\n"));
+    let copies =
+        String::from_iter(doubling.split_inclusive('\n').take(20).map(String::from).chain(copies));
+    assert!(compile(&script(&copies)).contains("handles have passed on more than"));
 }
 
 #[test]

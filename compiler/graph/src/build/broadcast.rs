@@ -1,15 +1,15 @@
 //! NumPy's broadcasting, for sizes that may turn out to be 1 only at run time.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use super::{BodyBuilder, Builder, Flag};
+use super::{BodyBuilder, Builder, Flag, Scoped};
 use crate::{Atom, Relation, Result, Scalar, Size, Value};
 
 const MISMATCH: &str = "sizes that broadcast together must be equal or 1";
 
 /// For each size that a broadcast made up, the sizes that went into it. Without this, every
 /// layer of a model would wrap the same size in a larger expression.
-pub(super) type Broadcasts = HashMap<Size, BTreeSet<Size>>;
+pub(super) type Broadcasts = Scoped<Size, BTreeSet<Size>>;
 
 impl Builder {
     /// The shape that all of `shapes` broadcast to.
@@ -78,8 +78,8 @@ impl Builder {
             (_, false) => b.clone(),
             _ => {
                 // The larger, except that 0 wins over 1.
-                let common = a.at_least(&b).at_most(&a * &b);
-                self.broadcasts.entry(common.clone()).or_insert(&in_a | &in_b);
+                let common = self.abbreviate(&a.at_least(&b).at_most(&a * &b))?;
+                self.broadcasts.insert(common.clone(), &in_a | &in_b);
                 common
             }
         };

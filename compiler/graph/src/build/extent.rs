@@ -3,8 +3,6 @@
 //! An unpadded convolution leaves `n / 5 - 1` positions. Unless `n` is known to be at least 5,
 //! every later reshape must allow for a -1, and every slice for a negative length.
 
-use std::collections::BTreeSet;
-
 use super::Builder;
 use crate::{Atom, Relation, Result, Size, Symbol};
 
@@ -12,7 +10,9 @@ impl Builder {
     /// Makes sure that `size` can be the size of an axis.
     pub fn check_extent(&mut self, size: &Size) -> Result<()> {
         if size.lower_bound() > Symbol::LARGEST_SIZE {
-            return Err(self.error(format!("{size} is too large for a size")));
+            return Err(
+                self.error(format!("{size} is too large for a size, which can be 2^48 at most"))
+            );
         }
         self.check_nonnegative(size, "a size cannot be negative")
     }
@@ -21,12 +21,8 @@ impl Builder {
     /// values which that rules out leave the symbol's range.
     pub fn check_nonnegative(&mut self, size: &Size, message: &str) -> Result<()> {
         self.check(&Size::ZERO, Relation::AtMost, size, message)?;
-        let (size, mut symbols) = (self.resolve(size), BTreeSet::new());
-        size.visit(&mut |atom| {
-            if let Atom::Symbol(symbol) = atom {
-                symbols.insert(symbol.clone());
-            }
-        });
+        let size = self.resolve(size);
+        let symbols = size.symbols();
         if let Some(symbol) = symbols.first().filter(|_| symbols.len() == 1) {
             let min = least_allowed(&size, symbol);
             if min > symbol.min {

@@ -1,7 +1,9 @@
 //! Builds a function, one operation at a time.
 
+mod abbreviate;
 mod body;
 mod broadcast;
+mod budget;
 mod contract;
 mod control;
 pub mod elementary;
@@ -14,8 +16,11 @@ mod layout;
 mod list;
 mod ordered;
 mod ranking;
+mod rules;
 mod scope;
+mod scoped;
 mod state;
+mod symbols;
 mod track;
 mod unify;
 
@@ -29,12 +34,13 @@ pub use flag::Flag;
 pub use layout::Stride;
 pub use list::{List, Shapes};
 pub use ranking::precedes;
-pub use unify::Epoch;
+pub use symbols::Epoch;
 
+use self::scoped::Scoped;
 use crate::size::axes;
 use crate::{
     Body, Check, Error, Function, Node, Op, OpKind, Reduction, Relation, Result, Role, Scalar,
-    Size, Source, Structured, Symbol, Type, Value,
+    Size, Source, Structured, Symbol, Type, Value, limits,
 };
 
 /// Builds a [`Function`].
@@ -46,13 +52,18 @@ pub struct Builder {
     definitions: HashMap<Value, usize>,
     /// The values that depend on no input and no symbol.
     constants: HashSet<Value>,
-    checks: HashSet<(Size, Relation, Size)>,
+    evaluated: evaluate::Evaluated,
+    checks: Scoped<(Size, Relation, Size), ()>,
+    /// The symbols that stand for long sizes.
+    names: Scoped<Size, Size>,
     /// The counters of the loops that are being built, the outermost first.
     trips: Vec<Size>,
-    symbols: unify::Symbols,
+    symbols: symbols::Symbols,
+    equalities: unify::Equalities,
     broadcasts: broadcast::Broadcasts,
     tracked: track::Tracked,
     state: state::State,
+    budget: budget::Budget,
 }
 
 impl Builder {
@@ -68,10 +79,12 @@ impl Builder {
     }
 
     /// The function without the operations that no output needs, such as shape arithmetic.
-    pub fn finish_pruned(self) -> Function {
+    /// It fails if a [limit](limits) has been passed.
+    pub fn finish_pruned(self) -> Result<Function> {
+        self.within_limits()?;
         let mut function = self.finish();
         function.body.remove_dead_ops();
-        function
+        Ok(function)
     }
 
     /// Gives the operations and errors that follow this source.
@@ -102,6 +115,7 @@ impl Builder {
 
     pub fn input(&mut self, name: &str, ty: Type) -> Value {
         let ty = Type::new(ty.element, self.resolve_all(&ty.shape));
+        self.enforce(limits::check_shape(&ty.shape));
         let value = self.function.values.push(ty);
         self.function.input_names.push(name.to_owned());
         self.function.body.parameters.push(value);
@@ -158,7 +172,10 @@ impl Builder {
         elements: impl FnOnce(&mut BodyBuilder, &[Size], &[Size]) -> Vec<Scalar>,
     ) -> Result<Vec<Value>> {
         let (parallel, reduced) = (&self.resolve_all(parallel)[..], &self.resolve_all(reduced)[..]);
-        let position = axes(&[parallel, reduced].concat());
+        let extents = [parallel, reduced].concat();
+        self.enforce(limits::check_shape(parallel).and_then(|()| limits::check_extents(&extents)));
+        self.within_limits()?;
+        let position = axes(&extents);
         let (outer, inner) = position.split_at(parallel.len());
         let mut builder = BodyBuilder::new(&self.function.values);
         let results = elements(&mut builder, outer, inner);
@@ -195,6 +212,8 @@ impl Builder {
         if old == new {
             return Ok(value);
         }
+        self.enforce(limits::check_shape(&new.shape));
+        self.within_limits()?;
         let message = "a reshape must keep the number of elements";
         self.check(&old.element_count(), Relation::Equal, &new.element_count(), message)?;
         Ok(self.push(OpKind::Reshape(value), [new])[0])
@@ -232,7 +251,7 @@ impl Builder {
         if refuted {
             return Err(self.error(relation.explain(message, left, right)));
         }
-        let needed = !proved && self.checks.insert((left.clone(), relation, right.clone()));
+        let needed = !proved && self.checks.insert((left.clone(), relation, right.clone()), ());
         Ok(needed.then(|| Check { left, relation, right, message: message.to_owned() }))
     }
 
@@ -246,6 +265,7 @@ impl Builder {
     fn push(&mut self, kind: OpKind, types: impl IntoIterator<Item = Type>) -> Vec<Value> {
         let results: Vec<_> = types.into_iter().map(|ty| self.function.values.push(ty)).collect();
         let op = Op { kind, results: results.clone(), source: self.source.clone() };
+        self.enforce_on(&op);
         if self.is_closed(&op) {
             self.constants.extend(&results);
         }

@@ -11,17 +11,20 @@ impl Builder {
         &mut self,
         build: impl FnOnce(&mut Self, &mut Block) -> Result<T>,
     ) -> Result<(Block, T)> {
-        let outside = (
-            self.source.clone(),
-            self.checks.clone(),
-            self.broadcasts.clone(),
-            self.tracked.clone(),
-        );
+        let source = self.source.clone();
+        let (checks, names, broadcasts) =
+            (self.checks.len(), self.names.len(), self.broadcasts.len());
+        let (elements, bound) = (self.tracked.elements.len(), self.tracked.bound.len());
         self.open_scope();
         let mut block = Block::default();
         let outcome = build(self, &mut block);
         block.ops = self.close_scope();
-        (self.source, self.checks, self.broadcasts, self.tracked) = outside;
+        self.source = source;
+        self.checks.truncate(checks);
+        self.names.truncate(names);
+        self.broadcasts.truncate(broadcasts);
+        self.tracked.elements.truncate(elements);
+        self.tracked.bound.truncate(bound);
         Ok((block, outcome?))
     }
 
@@ -40,6 +43,6 @@ impl Builder {
 
     /// `value`, with a type that keeps what the current block learns about its sizes.
     pub(super) fn local(&mut self, value: Value) -> Value {
-        if self.symbols.is_outside(value) { self.view(value, &self.shape(value)) } else { value }
+        if self.equalities.is_outside(value) { self.view(value, &self.shape(value)) } else { value }
     }
 }

@@ -3,16 +3,15 @@
 //! A front end builds such arithmetic like any other. When it asks for the elements, the bodies
 //! that compute them are run here on [`Size`]s in place of numbers.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
 use eyrie_types::{ElementType, Literal, Tensor, TensorExt};
 
-use super::{Builder, Flag};
+use super::{Builder, Flag, Scoped};
 use crate::size::{delinearize, linearize};
 use crate::{
-    Atom, Body, Node, OpKind, Relation, Result, ScalarOp, Size, Structured, Symbol, Value,
+    Atom, Body, Check, Node, OpKind, Relation, Result, ScalarOp, Size, Structured, Symbol, Value,
 };
 
 /// A longer tensor is data, not a shape.
@@ -24,11 +23,11 @@ const SATURATED: i64 = 2 * Symbol::LARGEST_SIZE;
 /// Each element of a tensor in row-major order, where it is known.
 type Elements = Rc<[Option<Size>]>;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Tracked {
-    elements: HashMap<Value, Elements>,
+    pub elements: Scoped<Value, Elements>,
     /// The elements that have been read at run time.
-    bound: HashMap<(Value, usize), Size>,
+    pub bound: Scoped<(Value, usize), Size>,
 }
 
 impl Builder {
@@ -57,7 +56,7 @@ impl Builder {
 
     /// `value`, rebuilt straight from its elements if they are all known.
     pub fn fold(&mut self, value: Value) -> Result<Value> {
-        let built = self.tracked.elements.contains_key(&value)
+        let built = self.tracked.elements.get(&value).is_some()
             || matches!(self.definition(value), Some(OpKind::Constant(_)));
         match self.known(value).zip(self.ty(value).static_shape()) {
             Some((sizes, shape)) if !built => self.tensor_of(self.element(value), &shape, &sizes),
@@ -112,18 +111,46 @@ impl Builder {
             self.tracked.bound.insert((value, position), size.clone());
             sizes.push(size);
         }
-        Ok(sizes)
+        // A list that is no longer than a shape may become one.
+        if count <= MOST_ELEMENTS { self.abbreviate_all(&sizes) } else { Ok(sizes) }
     }
 
+    /// Operands are followed first, from a list, since a chain may be too long to recurse along.
     fn elements(&mut self, value: Value) -> Option<Elements> {
-        if let Some(elements) = self.tracked.elements.get(&value) {
-            return Some(elements.clone());
+        let is_new =
+            |b: &Self, value| b.tracked.elements.get(&value).is_none() && b.is_followed(value);
+        let mut pending = vec![value];
+        while let Some(&value) = pending.last() {
+            let operands = match self.definition(value) {
+                _ if !is_new(self, value) => {
+                    pending.pop();
+                    continue;
+                }
+                Some(&OpKind::Reshape(operand)) => vec![operand],
+                Some(OpKind::Structured(op)) => op.body.loads().map(|load| load.tensor).collect(),
+                _ => Vec::new(),
+            };
+            let waiting = pending.len();
+            pending.extend(operands.into_iter().rev().filter(|&operand| is_new(self, operand)));
+            if pending.len() == waiting {
+                let elements = self.follow(value);
+                self.tracked.elements.insert(value, elements);
+            }
         }
+        self.tracked.elements.get(&value).cloned()
+    }
+
+    /// Whether `value` is few enough integers to be a shape.
+    fn is_followed(&self, value: Value) -> bool {
+        let times = |count: usize, size: &Size| Some(count.saturating_mul(size.as_usize()?));
+        let count = self.ty(value).shape.iter().try_fold(1, times);
+        !self.element(value).is_float() && count.is_some_and(|count| count <= MOST_ELEMENTS)
+    }
+
+    /// The elements of `value`, from those of its operands.
+    fn follow(&mut self, value: Value) -> Elements {
         let shape = self.shape(value);
-        let count = Size::product(&shape).as_usize().filter(|&count| count <= MOST_ELEMENTS)?;
-        if self.element(value).is_float() || self.ty(value).static_shape().is_none() {
-            return None;
-        }
+        let count = Size::product(&shape).as_usize().unwrap_or(0);
         let traced = match self.definition(value) {
             Some(&OpKind::Reshape(operand)) => self.elements(operand),
             Some(OpKind::Structured(op)) if op.body.results.len() == 1 => {
@@ -135,9 +162,7 @@ impl Builder {
         };
         let complete = traced.as_ref().is_some_and(|traced| traced.iter().all(Option::is_some));
         let elements = if complete { traced } else { self.constant_elements(value).or(traced) };
-        let elements = elements.unwrap_or_else(|| vec![None; count].into());
-        self.tracked.elements.insert(value, elements.clone());
-        Some(elements)
+        elements.unwrap_or_else(|| vec![None; count].into())
     }
 
     fn constant_elements(&mut self, value: Value) -> Option<Elements> {
@@ -160,11 +185,17 @@ impl Builder {
     fn trace(&mut self, body: &Body, position: &[Size], arguments: &[Size]) -> Option<Size> {
         let mut scalars: Vec<Option<Size>> = Vec::with_capacity(body.nodes.len());
         for (node, ty) in body.nodes.values() {
+            if !wraps_alike(node, *ty) {
+                let operands =
+                    node.operands().into_iter().filter_map(|it| scalars[it.index()].as_ref());
+                operands.for_each(|operand| self.rule_out_wrapping(operand));
+            }
             let size = self.trace_node(node, position, arguments, &scalars);
             let size = size.filter(|_| !ty.is_float());
             let is_not = matches!(node, Node::Apply(ScalarOp::Not, _));
             let size = size.map(|x| if is_not && *ty == ElementType::Bool { x + 2 } else { x });
-            scalars.push(size.and_then(|size| self.narrow(size, *ty)));
+            let size = size.and_then(|size| self.narrow(size, *ty));
+            scalars.push(size.and_then(|size| self.abbreviate(&size).ok()));
         }
         scalars.swap_remove(body.results[0].index())
     }
@@ -210,6 +241,22 @@ impl Builder {
         }
     }
 
+    /// Fails the calls in which `size` is no `i64`. The host computes it exactly or not at all.
+    fn rule_out_wrapping(&mut self, size: &Size) {
+        let check = Check {
+            left: size.clone(),
+            relation: Relation::AtMost,
+            right: i64::MAX.into(),
+            message: "arithmetic on sizes must fit in 64 bits".to_owned(),
+        };
+        if size.as_const().is_none()
+            && !size.never_wraps()
+            && self.checks.insert((check.left.clone(), check.relation, check.right.clone()), ())
+        {
+            self.push(OpKind::Check(check), []);
+        }
+    }
+
     /// Whether `size` takes a loop's counter beyond 32 bits, by a large factor or offset.
     fn scrambles_a_trip(&self, size: &Size) -> bool {
         const LARGE: u64 = 1 << 16;
@@ -227,8 +274,8 @@ impl Builder {
             Some(value) => size_of(Literal::from_int(ty, value.into())),
             None if ty == ElementType::Bool && size.is_below(&2.into()) => Some(size),
             None if ty == ElementType::Bool => Some((!Flag::equal(&size, 0)).into()),
-            // Choosing between a size and `i64::MAX` is left to a kernel, which cannot overflow.
-            None if ty == ElementType::I64 => size.is_moderate().then_some(size),
+            // A hash, or a choice between a size and `i64::MAX`, is left to a kernel.
+            None if ty == ElementType::I64 => size.is_arithmetic_on_sizes().then_some(size),
             // A hash of a loop's counter is meant to wrap, which is left to a kernel too.
             None if ty == ElementType::I32 && self.scrambles_a_trip(&size) => None,
             // Some exporters do all their shape arithmetic in 32 bits.
@@ -246,6 +293,16 @@ impl Builder {
 
 fn size_of(literal: Literal) -> Option<Size> {
     i64::try_from(literal.to_int()).ok().filter(|_| !literal.ty().is_float()).map(Size::from)
+}
+
+/// Whether `node` gives the same bits from an operand that has wrapped as from the whole number.
+fn wraps_alike(node: &Node, ty: ElementType) -> bool {
+    use ScalarOp::{Add, Cast, Mul, Neg, Not, Select, Sub};
+    match node {
+        Node::Apply(Add | Sub | Mul | Neg | Not | Select, _) => true,
+        Node::Apply(Cast, _) => ty != ElementType::Bool,
+        _ => false,
+    }
 }
 
 /// `op` on unbounded integers, where sizes can express it.

@@ -4,27 +4,26 @@
 //! replaced by what it equals, in the operations already built as well as in later ones. An equality
 //! that is learnt in a block is checked there, and rewrites that block alone.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
 
 use super::Builder;
-use crate::{Atom, Check, Op, OpKind, Relation, Result, Size, Symbol, Type, Value};
+use super::rules::{Rule, Rules, replace};
+use crate::{Atom, Check, Op, OpKind, Relation, Result, Size, Symbol, Type, Value, limits};
 
-/// The symbols of a function, and the equalities learnt about them.
+/// What has been learnt about the symbols of a function.
 #[derive(Default)]
-pub(super) struct Symbols {
-    /// In order of creation.
-    declared: Vec<Declared>,
-    /// How many operations have run when each symbol that is not an input's size gets its value.
-    bound: HashMap<Arc<str>, usize>,
-    /// Applied in order.
-    rules: Vec<(Atom, Size)>,
+pub(super) struct Equalities {
+    rules: Rules,
     /// The checks that justify the rules, each with the number of operations that precede it.
     premises: Vec<(usize, Op)>,
     /// The blocks that are being built, the innermost last.
     scopes: Vec<Scope>,
+    /// Among the first `indexed` values, those whose types may have each symbol in them.
+    users: HashMap<Arc<str>, BTreeSet<Value>>,
+    indexed: usize,
 }
 
 /// How many there were of each thing when a block began.
@@ -33,37 +32,24 @@ struct Scope {
     values: usize,
     rules: usize,
     premises: usize,
-    /// The types of the earlier values, if the block's rules have changed them since.
-    types: Option<Vec<Type>>,
+    /// The types that earlier values had, where the block's rules have changed them since.
+    types: HashMap<Value, Type>,
 }
 
-/// A moment in building, which tells the symbols made before it from those made after.
-#[derive(Clone, Copy)]
-pub struct Epoch(usize);
-
-struct Declared {
-    symbol: Symbol,
-    /// What the model calls it. Several symbols may share a label.
-    label: String,
-}
-
-impl Symbols {
+impl Equalities {
     /// Whether `value` comes from outside the block that is being built.
     pub(super) fn is_outside(&self, value: Value) -> bool {
         self.scopes.last().is_some_and(|scope| value.index() < scope.values)
     }
 
-    /// How many operations must run before `size` has a value.
-    fn ready_after(&self, size: &Size) -> usize {
-        let mut latest = 0;
-        size.visit(&mut |atom| {
-            if let Atom::Symbol(symbol) = atom {
-                latest = latest.max(self.bound.get(&symbol.name).copied().unwrap_or(0));
-            }
-        });
-        latest
+    fn note_use(&mut self, value: Value, symbols: impl IntoIterator<Item = Symbol>) {
+        for symbol in symbols {
+            self.users.entry(symbol.name).or_default().insert(value);
+        }
     }
+}
 
+impl Builder {
     /// The atom that `difference = 0` is best solved for, and its value: the newest symbol if
     /// one will do. The value must be known wherever the atom is, and keep its sign provable.
     fn solve(&self, difference: &Size) -> Option<(Atom, Size)> {
@@ -73,64 +59,21 @@ impl Symbols {
             };
             let alone = Size::from(atom.clone());
             let value = &alone - difference * sign;
-            let usable = !value.any(&|inner| inner == atom)
-                && self.ready_after(&value) <= self.ready_after(&alone)
+            let usable = value.is_short()
+                && !value.any(&|inner| inner == atom)
+                && self.symbols.ready_after(&value) <= self.symbols.ready_after(&alone)
                 && (value.is_nonnegative() || !alone.is_nonnegative());
             usable.then(|| (atom.clone(), value))
         });
         solutions.max_by_key(|(atom, _)| match atom {
-            Atom::Symbol(symbol) => {
-                Some(self.declared.iter().position(|d| d.symbol.name == symbol.name))
-            }
+            Atom::Symbol(symbol) => Some(self.symbols.age(symbol)),
             _ => None,
         })
     }
 
-    fn is_input_size(&self, atom: &Atom) -> bool {
-        matches!(atom, Atom::Symbol(symbol) if !self.bound.contains_key(&symbol.name))
-    }
-}
-
-fn replace(size: &Size, (atom, value): &(Atom, Size)) -> Size {
-    size.substitute(&|found| (found == atom).then(|| value.clone()))
-}
-
-impl Builder {
-    /// A new symbol in `min..=max`, named `label` or, if that is taken, after it.
-    pub fn symbol(&mut self, label: &str, min: i64, max: i64) -> Symbol {
-        let declared = &mut self.symbols.declared;
-        let mut number = declared.iter().filter(|other| other.label == label).count() + 1;
-        let mut name = if number == 1 { label.to_owned() } else { format!("{label}_{number}") };
-        while declared.iter().any(|other| *other.symbol.name == name) {
-            number += 1;
-            name = format!("{label}_{number}");
-        }
-        let symbol = Symbol { name: name.into(), min, max };
-        declared.push(Declared { symbol: symbol.clone(), label: label.to_owned() });
-        symbol
-    }
-
-    /// Notes that `symbol` has a value from here on.
-    pub(super) fn mark_bound(&mut self, symbol: &Symbol) {
-        self.symbols.bound.insert(symbol.name.clone(), self.function.body.ops.len());
-    }
-
-    pub fn epoch(&self) -> Epoch {
-        Epoch(self.symbols.declared.len())
-    }
-
-    /// Whether `size` uses no symbol that was made after `epoch`.
-    pub fn predates(&self, size: &Size, epoch: Epoch) -> bool {
-        let later = &self.symbols.declared[epoch.0..];
-        !size.any(&|atom| matches!(atom, Atom::Symbol(s) if later.iter().any(|d| d.symbol == *s)))
-    }
-
     /// `size`, as it is written under the equalities learnt so far.
     pub fn resolve(&self, size: &Size) -> Size {
-        match size.as_const() {
-            Some(_) => size.clone(),
-            None => self.symbols.rules.iter().fold(size.clone(), |size, rule| replace(&size, rule)),
-        }
+        self.equalities.rules.apply(size, 0)
     }
 
     pub fn resolve_all(&self, sizes: &[Size]) -> Vec<Size> {
@@ -145,7 +88,7 @@ impl Builder {
             let difference = &check.left - &check.right;
             let position = self.symbols.ready_after(&check.left);
             let position = position.max(self.symbols.ready_after(&check.right));
-            let rule = self.symbols.solve(&difference);
+            let rule = self.solve(&difference);
             let check = match &rule {
                 Some((Atom::Min(a, b), value)) if value == a || value == b => {
                     let (left, right) = (value.clone(), a + b - value);
@@ -161,7 +104,7 @@ impl Builder {
             let position = [&check.left, &check.right].map(|side| self.symbols.ready_after(side));
             let (kind, source) = (OpKind::Check(check), self.source.clone());
             let op = Op { kind, results: Vec::new(), source };
-            self.symbols.premises.push((position[0].max(position[1]), op));
+            self.equalities.premises.push((position[0].max(position[1]), op));
             if let Some(rule) = rule {
                 self.learn(rule);
             }
@@ -185,23 +128,11 @@ impl Builder {
         Ok(self.resolve_all(&sizes))
     }
 
-    /// Whether the model declares two sizes equal, by the labels of its inputs' axes.
-    pub fn are_namesakes(&self, left: &Size, right: &Size) -> bool {
-        let declared = &self.symbols.declared;
-        let first_of_its_label = |atom: &Atom| {
-            let Atom::Symbol(symbol) = atom else { return None };
-            let label = &declared.iter().find(|d| d.symbol.name == symbol.name)?.label;
-            let first = declared.iter().find(|d| d.label == *label)?;
-            self.symbols.is_input_size(atom).then(|| self.resolve(&first.symbol.clone().into()))
-        };
-        left.substitute(&first_of_its_label) == right.substitute(&first_of_its_label)
-    }
-
     /// Replaces an input's size by `narrower`, the same symbol with a higher minimum. In a block,
     /// which may never run, nothing can be asked of the inputs.
     pub(super) fn narrow_input(&mut self, symbol: &Symbol, narrower: Symbol) {
         let atom = Atom::Symbol(symbol.clone());
-        if !self.symbols.scopes.is_empty() || !self.symbols.is_input_size(&atom) {
+        if !self.equalities.scopes.is_empty() || !self.symbols.is_input_size(&atom) {
             return;
         }
         // The input's type enforces this, but only until the symbol is equated with another.
@@ -209,97 +140,96 @@ impl Builder {
         let message = "an input is too small".to_owned();
         let kind = OpKind::Check(Check { left, relation: Relation::AtMost, right, message });
         let source = self.source.clone();
-        self.symbols.premises.push((0, Op { kind, results: Vec::new(), source }));
+        self.equalities.premises.push((0, Op { kind, results: Vec::new(), source }));
         self.learn((atom, narrower.into()));
     }
 
-    fn learn(&mut self, rule: (Atom, Size)) {
-        if let Some(Scope { values, types, .. }) = self.symbols.scopes.last_mut() {
-            types.get_or_insert_with(|| {
-                self.function.values.values().take(*values).cloned().collect()
-            });
-        }
-        for size in self.function.values.values_mut().flat_map(|ty| &mut ty.shape) {
-            *size = replace(size, &rule);
-        }
+    fn learn(&mut self, rule: Rule) {
         // An earlier rule for `min(a, 512)` also holds for `min(b, 512)` once `a` is `b`.
-        let compound = self.symbols.rules.iter().filter(|(a, _)| !matches!(a, Atom::Symbol(_)));
-        let restated = compound.filter_map(|(atom, value)| {
+        let newest = self.newest_symbol(&rule.0);
+        let compound = newest.iter().flat_map(|symbol| self.equalities.rules.around(&symbol.name));
+        let mut restated = Vec::from_iter(compound.filter_map(|(atom, value)| {
             let new = replace(&atom.clone().into(), &rule).as_atom()?.clone();
             (new != *atom && !matches!(new, Atom::Symbol(_))).then(|| (new, replace(value, &rule)))
-        });
-        let restated: Vec<_> = restated.collect();
-        self.symbols.rules.push(rule);
-        for rule in restated {
-            for size in self.function.values.values_mut().flat_map(|ty| &mut ty.shape) {
-                *size = replace(size, &rule);
+        }));
+        restated.dedup();
+        for rule in [rule].into_iter().chain(restated) {
+            self.rewrite_types(&rule);
+            self.equalities.rules.push(rule);
+        }
+    }
+
+    /// Of the symbols in `atom`, the one that is likely to be in the fewest other sizes.
+    fn newest_symbol(&self, atom: &Atom) -> Option<Symbol> {
+        Size::from(atom.clone()).symbols().into_iter().max_by_key(|it| self.symbols.age(it))
+    }
+
+    fn rewrite_types(&mut self, rule: &Rule) {
+        let count = self.function.values.len();
+        for value in (std::mem::replace(&mut self.equalities.indexed, count)..count).map(Value::new)
+        {
+            let symbols = self.function.values[value].shape.iter().flat_map(Size::symbols);
+            self.equalities.note_use(value, symbols);
+        }
+        let users = self.newest_symbol(&rule.0).and_then(|it| self.equalities.users.get(&it.name));
+        let symbols = rule.1.symbols();
+        for value in users.cloned().unwrap_or_default() {
+            let ty = &mut self.function.values[value];
+            let shape = Vec::from_iter(ty.shape.iter().map(|size| replace(size, rule)));
+            if shape == ty.shape {
+                continue;
             }
-            self.symbols.rules.push(rule);
+            if let Err(refusal) = limits::check_shape(&shape) {
+                return self.enforce(Err(refusal));
+            }
+            let old = Type { element: ty.element, shape: std::mem::replace(&mut ty.shape, shape) };
+            let scope = self.equalities.scopes.last_mut();
+            if let Some(scope) = scope.filter(|scope| value.index() < scope.values) {
+                scope.types.entry(value).or_insert(old);
+            }
+            self.equalities.note_use(value, symbols.iter().cloned());
         }
     }
 
     /// Rewrites every operation by the rules, and puts their premises in place.
     pub(super) fn apply_equalities(&mut self) {
-        let mut premises = std::mem::take(&mut self.symbols.premises);
         // A premise cannot rely on the rules, but for those that the inputs' types now enforce.
-        for rule in self.symbols.rules.iter().filter(|(atom, _)| self.symbols.is_input_size(atom)) {
-            premises.iter_mut().for_each(|(_, op)| rewrite(op, rule));
+        let (Equalities { rules, premises, .. }, mut enforced) =
+            (&mut self.equalities, Rules::default());
+        for rule in rules.iter().filter(|(atom, _)| self.symbols.is_input_size(atom)) {
+            enforced.push(rule.clone());
         }
-        let ops = std::mem::take(&mut self.function.body.ops);
-        self.function.body.ops = settle(ops, 0, &self.symbols.rules, premises);
+        premises.iter_mut().for_each(|(_, op)| enforced.rewrite(op, 0));
+        self.function.body.ops = self.settle(0, 0, 0);
     }
 
     /// Starts a block. Its operations follow those so far, until it is closed.
     pub(super) fn open_scope(&mut self) {
         let (ops, values) = (self.function.body.ops.len(), self.function.values.len());
-        let (rules, premises) = (self.symbols.rules.len(), self.symbols.premises.len());
-        self.symbols.scopes.push(Scope { ops, values, rules, premises, types: None });
+        let (rules, premises) = (self.equalities.rules.len(), self.equalities.premises.len());
+        self.equalities.scopes.push(Scope { ops, values, rules, premises, types: HashMap::new() });
     }
 
     /// Ends a block, and returns its operations with its equalities applied.
     pub(super) fn close_scope(&mut self) -> Vec<Op> {
-        let scope = self.symbols.scopes.pop().expect("a block is open");
-        for (ty, old) in self.function.values.values_mut().zip(scope.types.into_iter().flatten()) {
-            *ty = old;
+        let scope = self.equalities.scopes.pop().expect("a block is open");
+        for (value, old) in scope.types {
+            self.function.values[value] = old;
         }
-        let rules = self.symbols.rules.split_off(scope.rules);
-        let premises = self.symbols.premises.split_off(scope.premises);
-        settle(self.function.body.ops.split_off(scope.ops), scope.ops, &rules, premises)
+        self.settle(scope.ops, scope.rules, scope.premises)
     }
-}
 
-/// `ops`, which are numbered from `first`, rewritten by `rules` and with `premises` among them.
-fn settle(
-    mut ops: Vec<Op>,
-    first: usize,
-    rules: &[(Atom, Size)],
-    mut premises: Vec<(usize, Op)>,
-) -> Vec<Op> {
-    for rule in rules {
-        ops.iter_mut().for_each(|op| rewrite(op, rule));
+    /// Takes the operations, the rules and the premises from these positions on. It returns the
+    /// operations, rewritten by the rules and with the premises among them.
+    fn settle(&mut self, ops: usize, rules: usize, premises: usize) -> Vec<Op> {
+        let mut placed = self.equalities.premises.split_off(premises);
+        for (position, mut op) in (ops..).zip(self.function.body.ops.split_off(ops)) {
+            self.equalities.rules.rewrite(&mut op, rules);
+            placed.push((position, op));
+        }
+        self.equalities.rules.truncate(rules);
+        placed.sort_by_key(|(position, _)| *position);
+        let trivial = |op: &Op| matches!(&op.kind, OpKind::Check(c) if c.left == c.right);
+        placed.into_iter().map(|(_, op)| op).filter(|op| !trivial(op)).collect()
     }
-    premises.extend((first..).zip(ops));
-    premises.sort_by_key(|(position, _)| *position);
-    let trivial = |op: &Op| matches!(&op.kind, OpKind::Check(c) if c.left == c.right);
-    premises.into_iter().map(|(_, op)| op).filter(|op| !trivial(op)).collect()
-}
-
-fn rewrite(op: &mut Op, rule: &(Atom, Size)) {
-    match &mut op.kind {
-        OpKind::Structured(op) => {
-            let mentions = |size: &Size| size.any(&|atom| *atom == rule.0);
-            if op.parallel.iter().chain(&op.reduced).chain(op.body.sizes()).any(mentions) {
-                *op = op.substitute(&|atom| (*atom == rule.0).then(|| rule.1.clone()));
-            }
-        }
-        OpKind::Check(check) => {
-            (check.left, check.right) = (replace(&check.left, rule), replace(&check.right, rule));
-        }
-        OpKind::If(op) => op.condition = replace(&op.condition, rule),
-        OpKind::While(op) => {
-            (op.enters, op.repeats) = (replace(&op.enters, rule), replace(&op.repeats, rule));
-        }
-        _ => {}
-    }
-    op.blocks_mut().iter_mut().flat_map(|block| &mut block.ops).for_each(|op| rewrite(op, rule));
 }

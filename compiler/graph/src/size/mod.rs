@@ -8,9 +8,11 @@ mod bounds;
 mod display;
 mod division;
 mod indexing;
+mod overflow;
 mod substitute;
 mod sum;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -108,6 +110,11 @@ impl Atom {
         pair.into_iter().flatten()
     }
 
+    /// See [`Size::length`].
+    pub fn length(&self) -> usize {
+        self.operands().map(Size::length).fold(1, usize::saturating_add)
+    }
+
     /// Whether `test` holds for this atom or one inside it.
     pub fn any(&self, test: &dyn Fn(&Atom) -> bool) -> bool {
         test(self) || self.operands().any(|size| size.any(test))
@@ -176,10 +183,20 @@ impl Size {
         self.terms.is_none().then(|| self.constant.try_into().ok())?
     }
 
-    /// Whether the constant and the coefficients are far from the ends of `i64`.
-    pub(crate) fn is_moderate(&self) -> bool {
-        let coefficients = self.terms().iter().map(|term| term.coefficient);
-        coefficients.chain([self.constant]).all(|number| number.unsigned_abs() < 1 << 61)
+    /// How many atoms there are when the expression is written out, nested ones included.
+    pub fn length(&self) -> usize {
+        self.terms.as_ref().map_or(0, |sum| sum.length)
+    }
+
+    /// The symbols that the value is computed from.
+    pub fn symbols(&self) -> BTreeSet<Symbol> {
+        let mut symbols = BTreeSet::new();
+        self.visit(&mut |atom| {
+            if let Atom::Symbol(symbol) = atom {
+                symbols.insert(symbol.clone());
+            }
+        });
+        symbols
     }
 
     /// The atom, if the expression is nothing more.

@@ -16,6 +16,8 @@ pub(super) struct Sum {
     pub(super) interval: Interval,
     /// How deeply atoms are nested.
     pub(super) depth: usize,
+    /// How many atoms there are, nested ones included.
+    pub(super) length: usize,
     pub(super) estimate: i64,
     /// Bit `n % 64` is set if axis `n` is used.
     pub(super) axes: u64,
@@ -40,6 +42,7 @@ impl Sum {
         Arc::new(Self {
             interval: Interval::of(&terms),
             depth: atoms().map(Atom::depth).max().unwrap_or(0),
+            length: atoms().map(Atom::length).fold(0, usize::saturating_add),
             estimate: Term::sum(&terms, &|atom| atom.apply(&Atom::typical, &Size::estimate)),
             axes: axes.chain(inner().map(|sum| sum.axes)).fold(0, |all, bits| all | bits),
             uses_data: atoms().any(|atom| matches!(atom, Atom::Data { .. }))

@@ -47,6 +47,7 @@ impl<'a> Node<'a> {
     pub fn lower(&mut self, op: &Operation) -> Result<()> {
         let mut n = self.program.node(self.b, self.state, op);
         n.state.step(&n)?;
+        n.b.begin_node()?;
         let entry = dialects::entry(&n)?;
         let results = match entry.on_tensors {
             OnTensors::Mapped => n.elementwise(entry)?,
@@ -56,7 +57,14 @@ impl<'a> Node<'a> {
             OnTensors::Refused(why) => return Err(n.error(why)),
         };
         let results = n.conform_all(results, op.result_types.iter(), "result")?;
-        n.state.items.extend(op.results.iter().copied().zip(results));
+        for (&id, item) in op.results.iter().zip(results) {
+            let item = match item {
+                Item::Array(array) => array.try_map(|part| n.b.admit(part))?.into(),
+                Item::Size(size) => n.b.abbreviate(&size)?.into(),
+                other => other,
+            };
+            n.state.items.insert(id, item);
+        }
         Ok(())
     }
 

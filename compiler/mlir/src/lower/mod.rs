@@ -16,6 +16,7 @@ mod site;
 use std::cell::Cell;
 use std::collections::HashMap;
 
+use eyrie_graph::limits::Expansion;
 use eyrie_graph::{Literal, Result, Tensor, Value};
 use eyrie_mlir_text::ValueId;
 pub use node::Node;
@@ -23,7 +24,6 @@ pub use point::Point;
 pub use site::Site;
 
 use crate::Case;
-use crate::calls::{MOST_DEPTH, MOST_OPERATIONS, nesting_refusal, size_refusal};
 use crate::value::{Array, Item};
 
 /// What is known while one public function is built.
@@ -51,19 +51,18 @@ impl State {
     /// was made beforehand is not the last word.
     fn step<'a>(&self, site: &impl Site<'a>) -> Result<()> {
         self.operations.set(self.operations.get() + 1);
-        match self.operations.get() > MOST_OPERATIONS {
-            true => Err(site.error(size_refusal())),
-            false => Ok(()),
-        }
+        self.check(site)
     }
 
     /// Goes into a block at `site`.
     fn descend<'a>(&self, site: &impl Site<'a>) -> Result<()> {
-        if self.depth.get() == MOST_DEPTH {
-            return Err(site.error(nesting_refusal()));
-        }
         self.depth.set(self.depth.get() + 1);
-        Ok(())
+        self.check(site).inspect_err(|_| self.ascend())
+    }
+
+    fn check<'a>(&self, site: &impl Site<'a>) -> Result<()> {
+        let so_far = Expansion { nodes: self.operations.get(), depth: self.depth.get() };
+        so_far.check(0).map(drop).map_err(|refusal| site.error(refusal))
     }
 
     fn ascend(&self) {

@@ -179,6 +179,11 @@ impl<'v> Point<'_, 'v> {
         Point { given: Some(operands), ..self.at(self.op) }
     }
 
+    /// How many operations of the function have been lowered.
+    pub fn operations_so_far(&self) -> usize {
+        self.state.operations.get()
+    }
+
     /// Another operation, at the same point.
     fn at<'p>(&'p mut self, op: &'p Operation) -> Point<'p, 'v> {
         let (iteration, taken) = (self.iteration.clone(), self.taken);

@@ -106,3 +106,41 @@ fn a_loop_far_from_zero_is_refused_and_not_skipped() {
         return }";
     refused(text, "a loop's bounds must be within ±2^48");
 }
+
+#[test]
+fn unrolling_and_steps_are_limited() {
+    let text = in_function(
+        "%y = linalg.map ins(%x : tensor<2xf32>) outs(%x : tensor<2xf32>) (%a: f32) {
+           %zero = arith.constant 0 : index
+           %one = arith.constant 1 : index
+           %end = arith.constant 1000 : index
+           scf.for %i = %zero to %end step %one {
+             scf.for %j = %zero to %end step %one { %b = arith.negf %a : f32 }
+           }
+           linalg.yield %a : f32
+         }",
+    );
+    refused(&text, "scf.for: in a scalar region, a loop's trips can have 65536 operations");
+    let text = in_function(
+        "%c = stablehlo.constant dense<1.0> : !t
+         %y = stablehlo.dot %c, %c : (!t, !t) -> !t",
+    );
+    refused(&format!("!t = tensor<16777216x16777216xf32> {text}"), "2^56 steps at most");
+}
+
+#[test]
+fn a_long_chain_of_shapes_is_followed_without_recursion() {
+    let step = |n| format!("%s{} = stablehlo.maximum %s{n}, %s0 : tensor<1xi64>\n", n + 1);
+    let text = format!(
+        "func.func @main() -> tensor<?xf32> {{
+           %s0 = stablehlo.constant dense<3> : tensor<1xi64>
+           {}
+           %y = stablehlo.dynamic_iota %s5000, dim = 0 : (tensor<1xi64>) -> tensor<?xf32>
+           return %y : tensor<?xf32>
+         }}",
+        String::from_iter((0..5000).map(step))
+    );
+    let module = eyrie_mlir::import("t.mlir", text.as_bytes(), &Default::default()).unwrap();
+    let main = &module.functions[0];
+    assert_eq!(main.values[main.body.results[0]].static_shape(), Some(vec![3]));
+}

@@ -4,7 +4,7 @@
 //! constant list every flag is constant, and the expressions here fold to plain sizes.
 
 use eyrie_graph::build::Flag;
-use eyrie_graph::{Builder, ElementType, Relation, Result, Size, Symbol};
+use eyrie_graph::{Builder, ElementType, Relation, Result, Size, Symbol, limits};
 
 use crate::node::Node;
 
@@ -21,6 +21,7 @@ pub fn from_end(position: &Size, size: &Size) -> Size {
 
 impl Axes {
     pub fn new(b: &mut Builder, n: &Node, list: &[Size], rank: usize) -> Result<Self> {
+        limits::check_rank(rank).map_err(|refusal| n.error(refusal))?;
         n.ensure(list.len() <= rank, "more axes are listed than the tensor has")?;
         let mut positions: Vec<Size> = Vec::new();
         for axis in list {

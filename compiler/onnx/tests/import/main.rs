@@ -3,6 +3,7 @@
 
 mod compiled;
 mod files;
+mod limits;
 mod model;
 mod operators;
 mod ordered;

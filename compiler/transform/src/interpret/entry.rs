@@ -50,8 +50,18 @@ fn run_into(
         return Err(Error::new(0, "the script has no @__transform_main and no transform.sequence"));
     }
     let (handles, regions, homes, running) = Default::default();
-    let mut interpreter =
-        Interpreter { text, outline, sequences, handles, regions, homes, running, time: 0, recipe };
+    let mut interpreter = Interpreter {
+        text,
+        outline,
+        sequences,
+        handles,
+        regions,
+        homes,
+        running,
+        time: 0,
+        handled: 0,
+        recipe,
+    };
     for entry in entries {
         let outcome =
             interpreter.call(entry, vec![vec![Item::Node(Outline::ROOT)]], suppresses(entry));

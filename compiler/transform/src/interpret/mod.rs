@@ -19,6 +19,8 @@ use crate::{Outline, Recipe};
 
 /// How many operations a script may run, and how many nodes a handle may hold.
 const MOST: usize = 1 << 20;
+/// How many nodes there may be in all the handles that its operations take and give.
+const MOST_HANDLED: usize = 1 << 24;
 /// How deep sequences, loops and includes may be nested.
 const DEEPEST: usize = 64;
 
@@ -55,6 +57,8 @@ struct Interpreter<'a> {
     /// The operations that are running, the outermost first.
     running: Vec<&'a Operation>,
     time: usize,
+    /// How many nodes have been taken from handles and put in them.
+    handled: usize,
     recipe: &'a mut Recipe,
 }
 
@@ -152,7 +156,19 @@ impl<'a> Interpreter<'a> {
         Ok(())
     }
 
-    fn read(&self, op: &Operation, value: ValueId) -> Result<Vec<Item>> {
+    fn count_handled(&mut self, op: &Operation, count: usize) -> Result<()> {
+        self.handled += count;
+        match self.handled > MOST_HANDLED {
+            true => Err(definite(
+                op,
+                format!("handles have passed on more than {MOST_HANDLED} operations"),
+            )),
+            false => Ok(()),
+        }
+    }
+
+    fn read(&mut self, op: &Operation, value: ValueId) -> Result<Vec<Item>> {
+        self.count_handled(op, self.handles.get(&value).map_or(0, |handle| handle.items.len()))?;
         let handle = self.handles.get(&value);
         let handle =
             handle.ok_or_else(|| definite(op, "it uses a handle that has no value yet"))?;
@@ -179,6 +195,7 @@ impl<'a> Interpreter<'a> {
             ));
         }
         check_sizes(op, &lists)?;
+        self.count_handled(op, lists.iter().map(Vec::len).sum())?;
         let handles = lists.into_iter().map(|items| Handle { items, time: self.time });
         self.handles.extend(values.iter().copied().zip(handles));
         Ok(())

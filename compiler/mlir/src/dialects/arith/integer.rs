@@ -1,6 +1,6 @@
 //! Arithmetic on signless integers. An index stays a size for as long as sizes can express it.
 
-use eyrie_graph::{Atom, formula};
+use eyrie_graph::formula;
 
 use super::FLAGGED;
 use super::cast::{self, Sign};
@@ -88,13 +88,13 @@ pub fn as_size(e: &BodyBuilder, x: &Element) -> Option<Size> {
     }
 }
 
-/// Whether `size` is far from overflow. Sizes are simplified as if they could not wrap.
+/// Whether to go on computing with `size`. Sizes are simplified as if they could not wrap.
 fn is_tame(size: &Size) -> bool {
     let mut numbers =
         size.terms().iter().map(|term| term.coefficient()).chain([size.constant_term()]);
-    let is_bounded = size.lower_bound() > i64::MIN && size.upper_bound() < i64::MAX;
     numbers.all(|number| i32::try_from(number).is_ok())
-        && (is_bounded || size.any(&|atom| matches!(atom, Atom::Symbol(_))))
+        && size.is_short()
+        && size.is_arithmetic_on_sizes()
 }
 
 impl Integer {

@@ -7,6 +7,9 @@ use crate::prelude::*;
 /// A longer loop is refused, since it is unrolled.
 const MOST_TRIPS: i128 = 1024;
 
+/// How many operations its trips may have in all, with the loops in them unrolled too.
+const MOST_UNROLLED: usize = 1 << 16;
+
 /// What region `k` yields, where it matters only if `condition` holds.
 fn run_if(p: &mut Point, k: usize, condition: Scalar) -> Result<Vec<Element>> {
     let outer = p.taken;
@@ -62,9 +65,14 @@ pub fn unrolled_loop(p: &mut Point) -> Result<Vec<Element>> {
     let is_short = end - start <= MOST_TRIPS * step;
     p.ensure(is_short, &format!("in a scalar region, a loop makes at most {MOST_TRIPS} trips"))?;
     let mut carried = p.elements()?.split_off(3);
+    let before = p.operations_so_far();
     for position in (start..end).step_by(step as usize) {
         carried.insert(0, Size::from(position as i64).into());
         carried = p.run(p.region(0)?, &carried)?;
+        if p.operations_so_far() - before > MOST_UNROLLED {
+            let most = format!("{MOST_UNROLLED} operations at most");
+            return Err(p.error(format!("in a scalar region, a loop's trips can have {most}")));
+        }
     }
     Ok(carried)
 }
