@@ -54,10 +54,7 @@ impl Fma {
                 a.shader.needs_fused_fma.set(true);
                 a.math(MathFunction::Fma, &[b, c])
             }
-            Fma::Widened if !a.is_wide() => {
-                let [a, b, c] = [a, b, c].map(|x| x.convert(Type::F64));
-                (a * b + c).convert(Type::F32)
-            }
+            Fma::Widened if !a.is_wide() => a.shader.call("widened_fma", [a, b, c], widened_fma),
             _ => a.shader.call("fma", [a, b, c], split_fma),
         }
     }
@@ -89,6 +86,12 @@ impl Fma {
             .unless(self.of(-above, near, x).gt(0.0), above);
         first.unless(is_finite(near), root.unless(is_small, root * 2f64.powi(-63)))
     }
+}
+
+/// The sum is rounded to odd. Rounded to nearest, it could become a tie between two `f32`.
+fn widened_fma(operands: [Scalar; 3]) -> Scalar {
+    let [a, b, c] = operands.map(|x| x.convert(Type::F64));
+    sum_to_odd(a * b, c).convert(Type::F32)
 }
 
 /// Boldo and Melquiond's method, from Dekker's exact product.
@@ -138,7 +141,9 @@ fn exact_sum<'a>(a: Scalar<'a>, b: Scalar<'a>) -> [Scalar<'a>; 2] {
 /// The sum of two floats: exactly, or else the neighbour whose last bit is set.
 fn sum_to_odd<'a>(a: Scalar<'a>, b: Scalar<'a>) -> Scalar<'a> {
     let [sum, lost] = exact_sum(a, b);
-    let sign = 8 * i64::from(sum.ty.width) - 1;
-    let truncated = bits(sum) + ((bits(sum) ^ bits(lost)) >> sign);
-    sum.unless(lost.abs().gt(0.0), (truncated | 1).bitcast(sum.ty))
+    let epsilon = if sum.is_wide() { f64::EPSILON } else { f32::EPSILON.into() };
+    let overshoots = sum.gt(0.0) & lost.lt(0.0) | sum.lt(0.0) & lost.gt(0.0);
+    let mut truncated = sum.unless(overshoots, sum * (1.0 - epsilon / 2.0)).words();
+    truncated[0] = truncated[0] | 1;
+    sum.unless(lost.abs().gt(0.0), Scalar::from_words(&truncated, sum.ty))
 }

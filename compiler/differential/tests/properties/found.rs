@@ -1,7 +1,7 @@
 //! A small program for each kind of fault that has been found.
 
 use eyrie_differential::{Device, Program, check};
-use eyrie_graph::{Function, Literal, Tensor, TensorExt, Type};
+use eyrie_graph::{ElementType, Function, Literal, Tensor, TensorExt, Type};
 use fastrand::Rng;
 
 /// The graph of `text`, with a call for each set of values of its symbols `a`, `b`, `c` and so on.
@@ -105,4 +105,21 @@ fn the_one_narrowed_element_at_the_end_of_a_row_is_stored_alone() {
         );
         holds(&text, &[&[3]]);
     }
+}
+
+#[test]
+#[ignore = "needs the feature `vulkan`, a Vulkan device and spirv-val"]
+fn a_tiny_addend_breaks_the_tie_of_an_fma_on_vulkan() {
+    let text = "function main(x = %0: f32[2], y = %1: f32[2]) {
+      %2: f32[2] = map { fma(%0[@0], %0[@0], %1[@0]) }
+      return z = %2
+    }";
+    let floats = |all: [f64; 2]| {
+        let literals = all.map(|x| Literal::from_f64(ElementType::F32, x));
+        Tensor::from_literals(ElementType::F32, &[2], literals).unwrap()
+    };
+    // Its square lies halfway between two `f32`.
+    let (x, tiny) = (1.0 + 2f64.powi(-12), 2f64.powi(-80));
+    let calls = vec![vec![floats([x, x]), floats([tiny, -tiny])]];
+    check(&Program::exact(text.parse().unwrap(), calls), &[Device::Vulkan]).unwrap();
 }
