@@ -201,9 +201,16 @@ impl Writer<'_> {
         let [low, high] = [0, lanes as u64 - 1].map(|start| {
             let active = match &place.active {
                 Active::First(count) => {
-                    let count = self.clamp_count(count, lanes);
-                    let twice = self.binary("add", &count, &count);
-                    Active::First(self.binary("sub", &twice, &self.number(count.ty, start + 1)))
+                    // Twice the count, less the elements before this load and the last one's neighbour.
+                    let (shortfall, full) =
+                        (self.shortfall(count, lanes), 2 * lanes as u64 - start - 1);
+                    Active::First(match shortfall.as_int() {
+                        Some(known) => self.number(count.ty, 2 * known + i128::from(full)),
+                        None => {
+                            let twice = self.binary("add", &shortfall, &shortfall);
+                            self.binary("add", &twice, &self.number(count.ty, full))
+                        }
+                    })
                 }
                 active => active.clone(),
             };
@@ -287,18 +294,26 @@ impl Writer<'_> {
         match active {
             Active::All => self.number(Type::Data(ElementType::Bool, lanes), 1),
             Active::Where(mask) => mask.clone(),
+            // Lanes are counted from the end. Were they compared with a count of 0, LLVM 22 would
+            // take their numbers for the mask, and on AVX2 read every lane whose number is not 0.
             Active::First(count) => {
-                let count = self.clamp_count(count, lanes);
-                let count = self.cast(&count, ElementType::I32);
-                let counts = self.splat(&count, lanes);
-                self.compare(ScalarOp::Lt, &Operand::iota(counts.ty), &counts)
+                let shortfall = self.shortfall(count, lanes);
+                let shortfall = self.cast(&shortfall, ElementType::I32);
+                let limits = self.splat(&shortfall, lanes);
+                let numbers = self.binary(
+                    "sub",
+                    &Operand::iota(limits.ty),
+                    &self.number(limits.ty, lanes as u64),
+                );
+                self.compare(ScalarOp::Lt, &numbers, &limits)
             }
         }
     }
 
-    fn clamp_count(&mut self, count: &Operand, lanes: usize) -> Operand {
+    /// `count - lanes`, kept in `-lanes..=0`.
+    fn shortfall(&mut self, count: &Operand, lanes: usize) -> Operand {
         if let Some(count) = count.as_int() {
-            return self.number(Type::INDEX, count.clamp(0, lanes as i128));
+            return self.number(Type::INDEX, count.clamp(0, lanes as i128) - lanes as i128);
         }
         // Without a conditional move, which LLVM cannot hoist out of a loop.
         let (sign, lanes) = (self.number(count.ty, 63), self.number(count.ty, lanes as u64));
@@ -309,8 +324,7 @@ impl Writer<'_> {
         let below = negative_part(self, count);
         let count = self.binary("xor", count, &below);
         let excess = self.binary("sub", &count, &lanes);
-        let shortfall = negative_part(self, &excess);
-        self.binary("add", &lanes, &shortfall)
+        negative_part(self, &excess)
     }
 
     /// The masked intrinsics take only vectors, even of one lane.
