@@ -59,7 +59,9 @@ impl Program {
     pub(crate) fn options(&self, options: Options) -> Result<(Options, String), String> {
         // Winograd's method is not exact.
         let options = options.direct_convolution(self.arithmetic == Arithmetic::Exact);
-        let options = options.assume_dots(self.assume_dots).precision(self.precision);
+        // A script is tried out on the portable target, which knows nothing of a CPU's own dots.
+        let dots = self.assume_dots.or(self.script.map(|_| false));
+        let options = options.assume_dots(dots).precision(self.precision);
         let Some(seed) = self.script else { return Ok((options, String::new())) };
         let script = script::random(&self.function, &options, &mut Rng::with_seed(seed))?;
         Ok((options.transform("random", &script), script))

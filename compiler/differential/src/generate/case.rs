@@ -53,7 +53,6 @@ pub struct Case {
     symbols: Vec<(Symbol, [usize; CALLS])>,
     /// About how large each symbol gets that has its value from data, a branch or a loop.
     estimates: HashMap<Arc<str>, i64>,
-    /// How many branches and loops are open.
     depth: usize,
     inputs: Vec<(Type, Data)>,
     outputs: usize,
@@ -144,11 +143,7 @@ impl Case {
         self.estimates.extend(size.as_symbol().map(|symbol| (symbol.name.clone(), most)));
     }
 
-    /// Whether a value that is made here could be an output.
-    pub fn is_outermost(&self) -> bool {
-        self.depth == 0
-    }
-
+    /// How many blocks are open. Only a value outside them all can be an output.
     pub fn depth(&self) -> usize {
         self.depth
     }
@@ -230,7 +225,7 @@ impl Case {
 
     /// Makes `value` an output, unless it is in a block.
     pub fn output(&mut self, value: Value) {
-        if self.is_outermost() {
+        if self.depth == 0 {
             self.builder.output(&format!("y{}", self.outputs), value);
             self.outputs += 1;
         }

@@ -38,13 +38,17 @@ fn condition(case: &mut Case, x: Value) -> Result<Size> {
     case.builder.condition(flag)
 }
 
-/// The last slice of `x` along `axis`, which only a branch or a loop makes sure that it has.
-fn add_last_slice(case: &mut Case, x: Value, axis: usize) -> Result<()> {
-    let last = Stride::run(&case.builder.shape(x)[axis] - 1, 1);
-    let slice = case.builder.slice_axis(x, axis, last)?;
-    let changed = elementwise::unary(case, slice)?;
-    case.earlier.push(changed);
-    Ok(())
+/// Mixes into `y` the slice of `x` at `length - 1`. Only a branch or a loop makes sure of that one.
+fn with_slice(case: &mut Case, y: Value, x: Value, axis: usize, length: &Size) -> Result<Value> {
+    let slice = case.builder.slice_axis(x, axis, Stride::run(length - 1, 1))?;
+    let slice = elementwise::unary(case, slice)?;
+    case.builder.elementwise([y, slice], |e, [y, slice]| e.max(y, slice))
+}
+
+/// Sometimes, a part of the length of an axis that may well be nothing.
+fn some_length(case: &mut Case, size: &Size) -> Option<Size> {
+    let length = (size - case.pick(&[0, 3, 16])).at_least(0);
+    (case.one_in(3) && length != 0).then_some(length)
 }
 
 /// Two arms, whose results may differ in size.
@@ -53,15 +57,15 @@ pub fn branch(case: &mut Case, x: Value) -> Result<Value> {
         return Ok(x);
     }
     let (x, shape, axis) = any_axis(case, x)?;
-    let on_length = case.one_in(4) && shape[axis] != 0;
-    let condition = if on_length { shape[axis].clone() } else { condition(case, x)? };
+    let length = some_length(case, &shape[axis]);
+    let condition = length.clone().map_or_else(|| condition(case, x), Ok)?;
     let results = case.around(|builder, case| {
         builder.branch(&condition, |builder, holds| {
             case.inside(builder, |case| {
-                if on_length && holds {
-                    add_last_slice(case, x, axis)?;
-                }
                 let mut y = detour(case, x)?;
+                if let Some(length) = length.as_ref().filter(|_| holds) {
+                    y = with_slice(case, y, x, axis, length)?;
+                }
                 if case.one_in(3) {
                     y = case.builder.slice_axis(
                         y,
@@ -99,11 +103,11 @@ pub fn repeat(case: &mut Case, x: Value) -> Result<Value> {
     }
     let (x, shape, axis) = any_axis(case, x)?;
     let carrying = case.pick(&[Changes, Changes, Swaps, Grows, Fills]);
-    let on_length = case.one_in(3) && shape[axis] != 0;
-    let limit = match carrying {
-        Fills if case.largest(&shape[0]) <= 4 * MOST_TRIPS && !on_length => shape[0].clone(),
-        _ if on_length => shape[axis].at_most(MOST_TRIPS),
-        _ => case.size(0..=MOST_TRIPS as usize),
+    let length = some_length(case, &shape[axis]);
+    let limit = match &length {
+        Some(length) => length.at_most(MOST_TRIPS),
+        None if carrying == Fills && case.largest(&shape[0]) <= 4 * MOST_TRIPS => shape[0].clone(),
+        None => case.size(0..=MOST_TRIPS as usize),
     };
     let (stops, stacks) = (case.one_in(4), case.one_in(3));
     let start = Loop {
@@ -118,19 +122,12 @@ pub fn repeat(case: &mut Case, x: Value) -> Result<Value> {
         builder.repeat(&start, |builder, trip, carried| {
             case.inside(builder, |case| {
                 case.random = random.clone();
-                for (size, first) in carried
-                    .iter()
-                    .flat_map(|&it| case.builder.shape(it))
-                    .zip(shape.iter().cycle())
-                    .collect::<Vec<_>>()
-                {
-                    case.estimate(&size, case.largest(first) + 2 * MOST_TRIPS);
-                }
-                if on_length {
-                    add_last_slice(case, x, axis)?;
-                }
+                case.estimate(&case.builder.shape(carried[0])[0], rows + 2 * MOST_TRIPS);
                 case.earlier.extend([x, carried[1]]);
-                let next = carry(case, carrying, trip, x, carried)?;
+                let mut next = carry(case, carrying, trip, x, carried)?;
+                if let Some(length) = &length {
+                    next[1] = with_slice(case, next[1], x, axis, length)?;
+                }
                 let stacked = if stacks { vec![detour(case, carried[1])?] } else { Vec::new() };
                 let condition = if stops { Some(condition(case, next[0])?) } else { None };
                 Ok(Trip { carried: next.to_vec(), stacked, condition })

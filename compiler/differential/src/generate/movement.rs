@@ -127,7 +127,7 @@ pub fn gather(case: &mut Case, x: Value) -> Result<Value> {
     let ty = case.pick(&[ElementType::I64, ElementType::I32]);
     let reach = case.largest(&old[axis]) as f64 + 1.5;
     let indices = case.operand(ty, &shape[own.clone()], Data::Uniform(reach));
-    let strict = case.is_outermost() && case.one_in(6);
+    let strict = case.depth() == 0 && case.one_in(6);
     let moved = case.builder.map(&shape, |e, index| {
         let found = e.load(indices, &index[own]);
         let found = e.cast(found, ElementType::I64);

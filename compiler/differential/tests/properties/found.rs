@@ -123,3 +123,16 @@ fn a_tiny_addend_breaks_the_tie_of_an_fma_on_vulkan() {
     let calls = vec![vec![floats([x, x]), floats([tiny, -tiny])]];
     check(&Program::exact(text.parse().unwrap(), calls), &[Device::Vulkan]).unwrap();
 }
+
+#[test]
+fn a_short_tail_of_every_other_element_reads_no_further() {
+    for length in [25, 26, 27, 28, 29] {
+        let text = format!(
+            "function main(x = %0: i64[{length}, 2]) {{
+               %1: i32[{length}] = map {{ max(cast<i32>(popcount(%0[@0, 1])), 1:i32) }}
+               return y = %1
+             }}"
+        );
+        holds(&text, &[&[]]);
+    }
+}
