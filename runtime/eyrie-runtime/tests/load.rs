@@ -236,15 +236,14 @@ fn status(key: &str) -> usize {
     line.split_whitespace().next().unwrap().parse().unwrap()
 }
 
-/// Without the free pages that glibc keeps in its arenas, of which it has up to eight for each core.
-fn resident_bytes() -> usize {
+/// glibc would learn to keep large blocks that are freed, megabytes in each of its many arenas.
+fn return_large_blocks() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[allow(unsafe_code)]
-    // SAFETY: it touches only memory that is free.
+    // SAFETY: it only sets the threshold to its default, which stops it from rising.
     unsafe {
-        libc::malloc_trim(0);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
     }
-    status("VmRSS:") << 10
 }
 
 /// Whether the process comes down to so many threads. Linux counts one a little after it is joined.
@@ -259,7 +258,7 @@ fn run(calls: u64) -> ([[usize; 2]; ROUNDS as usize], [u64; 6]) {
         let load = Load::new();
         let after = std::array::from_fn(|round| {
             load.round(calls / ROUNDS, round as u64);
-            [HEAP.allocated(), resident_bytes()]
+            [HEAP.allocated(), status("VmRSS:") << 10]
         });
         let failures = [InvalidArgument, Import, OutOfMemory, Cancelled, DeadlineExceeded];
         let mut kinds = [None].into_iter().chain(failures.map(Some));
@@ -272,6 +271,7 @@ fn run(calls: u64) -> ([[usize; 2]; ROUNDS as usize], [u64; 6]) {
 #[test]
 fn results_are_right_memory_is_flat_and_no_thread_is_left() {
     let calls = std::env::var("EYRIE_LOAD_CALLS").map_or(16_000, |text| text.parse().unwrap());
+    return_large_blocks();
     let (threads, heap) = (status("Threads:"), HEAP.allocated());
     let (after, outcomes) = run(calls);
     let kept = HEAP.allocated().saturating_sub(heap);
