@@ -37,6 +37,7 @@ pub const ELSEWHERE: &[(&str, Cover)] = &[
     ("python -m tools.fuzz --eyrie target/release/eyrie --target=host --target=portable --jobs=4", Ci("-m tools.fuzz")),
     ("fuzz/seeds.py", READERS),
     ("cargo fuzz run --dev --sanitizer=none onnx -- -max_total_time=600 -timeout=20 -max_len=8192", READERS),
+    ("cargo run --release -p eyrie-differential -- --seed=1000 --count=5000 --devices=host/avx2,portable", Ci("cargo test --workspace")),
     ("tools/zoo.py zoo", Ci("tools/zoo.py")),
 
     ("tools/race.py zoo --engines=eyrie,ort,openvino,iree", RACE),

@@ -62,15 +62,16 @@ fn appending_never_changes_a_value_that_is_still_needed() {
 
 #[test]
 fn weights_are_packed_when_compiling_and_other_steady_work_before_the_loop() {
-    let body = "input i i64[]; input go i1[]; input h f32[8,32]; const w f32[32,32] 0.125
+    // On no CPU are 80 columns one panel, which would need no packing.
+    let body = "input i i64[]; input go i1[]; input h f32[8,80]; const w f32[80,80] 0.125
                 a = MatMul h w; b = MatMul a v; output go; output b";
-    let text = "input m i64[]; input x f32[8,32]; input v f32[32,32]; y = Loop m _ x body=body";
+    let text = "input m i64[]; input x f32[8,80]; input v f32[80,80]; y = Loop m _ x body=body";
     let case = Case::new(text, &[("body", body)]);
-    case.gives(&["i64[] 2", "f32[8,32] 1", "f32[32,32] 0.25"], &["f32[8,32] 1024"]);
+    case.gives(&["i64[] 2", "f32[8,80] 1", "f32[80,80] 0.25"], &["f32[8,80] 40000"]);
     let text = case.text(Phase::GlobalOpt);
     let inside = text.split_once("= while ").unwrap().1;
     assert_eq!(inside.matches("= reduce ").count(), 2, "{text}");
-    assert!(!inside.contains("= map ") && !text.contains("f32[32, 32] = constant"), "{text}");
+    assert!(!inside.contains("= map ") && !text.contains("f32[80, 80] = constant"), "{text}");
 }
 
 #[test]
