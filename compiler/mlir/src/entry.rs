@@ -101,3 +101,8 @@ impl Entry {
         Self { name, syntax, on_tensors, on_elements: OnElements::Refused }
     }
 }
+
+/// An [elementwise](Entry::elementwise) operation in the [`PLAIN`] form.
+pub const fn plain(name: &'static str, formula: Formula) -> Entry {
+    Entry::elementwise(name, PLAIN, formula)
+}

@@ -22,7 +22,7 @@ pub fn as_unsigned(e: &mut BodyBuilder, x: Scalar) -> Scalar {
 }
 
 /// The same bits as a signed integer. A type that has none of its width, like `i1`, stays.
-pub fn as_signed(e: &mut BodyBuilder, x: Scalar) -> Scalar {
+fn as_signed(e: &mut BodyBuilder, x: Scalar) -> Scalar {
     reinterpret(e, x, integer_type(e.ty(x).bits(), true).unwrap_or(e.ty(x)))
 }
 

@@ -44,7 +44,7 @@ pub fn of_integers(p: &mut Point, function: Binary<Scalar>) -> Result<Element> {
 }
 
 /// A function of one float or complex number.
-pub fn analytic(p: &mut Point, real: Unary<Scalar>, complex: Unary<Complex>) -> Result<Element> {
+fn analytic(p: &mut Point, real: Unary<Scalar>, complex: Unary<Complex>) -> Result<Element> {
     match p.operands()? {
         [Element::Complex(re, im)] => Ok(complex(p, [re, im]).into()),
         _ => of_float(p, real),

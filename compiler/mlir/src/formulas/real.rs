@@ -47,6 +47,11 @@ pub fn minimum(e: &mut BodyBuilder, a: Scalar, b: Scalar) -> Scalar {
     settle_zeros(e, [a, b], less, BodyBuilder::or)
 }
 
+/// `chosen`, unless one of the operands is NaN, and then the other.
+pub fn unless_nan(e: &mut BodyBuilder, [a, b]: [Scalar; 2], chosen: Scalar) -> Scalar {
+    formula!(e, select(ne(a, a), b, select(ne(b, b), a, chosen)))
+}
+
 /// `chosen`, or where the operands are equal their bits merged, which picks between two zeros.
 fn settle_zeros<'a>(
     e: &mut BodyBuilder<'a>,

@@ -25,6 +25,11 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// What the operation's region `k` yields, which is nothing if it is left out.
+    pub fn run_arm(&mut self, k: usize, arguments: Vec<Item>) -> Result<Vec<Item>> {
+        self.arm(k).map_or(Ok(Vec::new()), |region| self.run(region, arguments))
+    }
+
     /// Lowers `block` as far as its terminator, and returns that.
     pub fn run_block<'r>(
         &mut self,

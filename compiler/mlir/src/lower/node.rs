@@ -109,7 +109,7 @@ impl Node<'_> {
         }
     }
 
-    pub fn sizes_of(&mut self, item: &Item) -> Result<Vec<Size>> {
+    fn sizes_of(&mut self, item: &Item) -> Result<Vec<Size>> {
         if let Item::Size(size) = item {
             return Ok(vec![self.b.resolve(size)]);
         }

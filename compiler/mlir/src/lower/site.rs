@@ -47,6 +47,12 @@ pub trait Site<'a> {
         Ok(self.optional(path)?.unwrap_or(default))
     }
 
+    /// The attribute at `path`, which must be one of `rank` axes.
+    fn axis(&self, path: &str, rank: usize) -> Result<usize> {
+        let axis = self.get(path)?;
+        self.ensure(axis < rank, &format!("there is no axis {axis} among {rank}")).map(|()| axis)
+    }
+
     fn operand_count(&self) -> usize {
         self.operation().operands.len()
     }
@@ -92,6 +98,11 @@ pub trait Site<'a> {
     fn region(&self, k: usize) -> Result<&'a Region> {
         let found = self.operation().regions.get(k);
         found.ok_or_else(|| self.error(format!("region {k} is missing")))
+    }
+
+    /// Region `k`, unless it is left out, as the `else` of a branch may be.
+    fn arm(&self, k: usize) -> Option<&'a Region> {
+        self.operation().regions.get(k).filter(|region| !region.blocks.is_empty())
     }
 
     /// The only block of `region`.

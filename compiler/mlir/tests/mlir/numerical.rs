@@ -13,7 +13,7 @@ fn a_misuse_is_named() {
         ("stablehlo.shift_right_logical %a, %a", "2x3xf32", "must be integers"),
         ("chlo.lgamma %i", "2xi32", "must be floats"),
         ("\"chlo.top_k\"(%a) {k = 4}", "2x4xf32", "k cannot exceed"),
-        ("tosa.reduce_sum %a axis(2)", "2x3xf32", "axis is out of range"),
+        ("tosa.reduce_sum %a axis(2)", "2x3xf32", "there is no axis 2 among 2"),
         ("tosa.maximum %a, %a nan_mode<KEEP>", "2x3xf32", "KEEP is not a nan_mode"),
         ("tosa.cast %i", "2xi48", "i48"),
         ("tosa.custom %a {operator_name = \"Mine\"}", "2x3xf32", "Mine is not supported"),

@@ -3,7 +3,7 @@
 use eyrie_graph::build::accumulator;
 use eyrie_graph::{Builder, ElementType, Result, ScalarOp, Size, TensorExt, Value, formula};
 
-use super::reduce::Term;
+use super::over::Term;
 use super::unary::{chosen_gelu, swish};
 use super::{Operator, op};
 use crate::node::Node;

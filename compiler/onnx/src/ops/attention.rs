@@ -5,9 +5,9 @@ use eyrie_graph::{
 };
 
 use super::conv::per_group;
+use super::gather::checked_lengths;
 use super::interpolate::number;
-use super::mask::checked_lengths;
-use super::reduce::Over;
+use super::over::Over;
 use super::resize::repeat;
 use super::rotary::rotary_embedding;
 use super::softmax::{Masked, softmax};

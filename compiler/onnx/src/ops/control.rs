@@ -8,7 +8,7 @@ use super::{Operator, items, multi};
 use crate::fork::{is_unlike, rule_out};
 use crate::item::{Item, Junction};
 use crate::node::Node;
-use crate::proto;
+use crate::{proto, signature};
 
 pub const OPERATORS: &[Operator] = &[
     items("If", "then_branch else_branch", branch).limited("ranks that differ by branch must agree again by the end of the model, function or loop body"),
@@ -113,8 +113,6 @@ fn scalar_input(
     ty: ElementType,
     number: Size,
 ) -> Result<Item> {
-    let shape =
-        declared.and_then(|input| input.r#type.as_ref()?.tensor_type.as_ref()?.shape.as_ref());
-    let rank = shape.map_or(0, |shape| shape.dim.len());
+    let rank = declared.and_then(signature::dimensions).map_or(0, |(_, dims)| dims.len());
     b.tensor_of(ty, &vec![1; rank], &[number]).map(Item::Tensor)
 }

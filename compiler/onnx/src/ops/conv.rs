@@ -9,7 +9,7 @@ use super::{Operator, op};
 use crate::node::Node;
 
 pub const OPERATORS: &[Operator] = &[
-    op("Conv", "auto_pad dilations group kernel_shape pads strides", conv),
+    op("Conv", CONV_ATTRIBUTES, conv),
     op(
         "ConvTranspose",
         "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
@@ -17,6 +17,8 @@ pub const OPERATORS: &[Operator] = &[
     ),
     op("Col2Im", "dilations pads strides", col2im),
 ];
+
+pub const CONV_ATTRIBUTES: &str = "auto_pad dilations group kernel_shape pads strides";
 
 pub fn conv(b: &mut Builder, n: &Node) -> Result<Value> {
     let [x, weights] = n.first()?;

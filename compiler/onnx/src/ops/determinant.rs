@@ -3,9 +3,9 @@
 use eyrie_graph::build::{Loop, Trip, accumulator};
 use eyrie_graph::{BodyBuilder, Builder, Literal, Reduction, Result, Size, Value, formula};
 
-use super::mask::load_along;
+use super::gather::load_along;
+use super::over::Over;
 use super::rank::position_of;
-use super::reduce::Over;
 use crate::node::Node;
 
 pub fn determinant(b: &mut Builder, n: &Node) -> Result<Value> {

@@ -41,6 +41,39 @@ pub fn position(e: &mut BodyBuilder, indices: Value, index: &[Size], size: &Size
     e.clamped_index(index, size)
 }
 
+/// The element of `x` at `index`, but at `position`, clamped, along `axis`.
+pub fn load_along(
+    e: &mut BodyBuilder,
+    x: Value,
+    index: &[Size],
+    axis: usize,
+    position: Scalar,
+) -> Scalar {
+    let mut index = index.to_vec();
+    index[axis] = e.clamped_index(position, &e.values()[x].shape[axis]);
+    e.load(x, &index)
+}
+
+/// `lengths`, which has one integer for each of `batch`, as `i64`s that are at most `limit`.
+pub fn checked_lengths(
+    b: &mut Builder,
+    lengths: Value,
+    batch: &Size,
+    limit: &Size,
+) -> Result<Value> {
+    let lengths = b.reshape(lengths, &[b.ty(lengths).element_count()])?;
+    b.equate_all(
+        &b.shape(lengths),
+        std::slice::from_ref(batch),
+        "each of the batch needs one number",
+    )?;
+    b.elementwise([lengths], |e, [length]| {
+        let (length, limit) = (e.cast(length, ElementType::I64), e.index(limit));
+        let fits = formula!(e, and(le(0.0, length), le(length, limit)));
+        e.require(length, fits, "a length or position is beyond the sequence")
+    })
+}
+
 pub fn gather(b: &mut Builder, data: Value, indices: Value, axis: usize) -> Result<Value> {
     let (from, picks) = (b.shape(data), b.shape(indices));
     let size = &from[axis];

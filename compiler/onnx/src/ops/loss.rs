@@ -2,8 +2,8 @@
 
 use eyrie_graph::{Builder, ElementType, Result, Value, formula};
 
-use super::mask::load_along;
-use super::reduce::Over;
+use super::gather::load_along;
+use super::over::Over;
 use super::softmax::log_softmax;
 use super::{Operator, multi, op};
 use crate::node::Node;

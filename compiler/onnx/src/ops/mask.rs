@@ -1,9 +1,8 @@
 //! Operators that choose each element by where it is.
 
-use eyrie_graph::{
-    BodyBuilder, Builder, ElementType, Literal, Relation, Result, Size, Value, formula,
-};
+use eyrie_graph::{Builder, ElementType, Literal, Relation, Result, Value, formula};
 
+use super::gather::{checked_lengths, load_along};
 use super::{Operator, op};
 use crate::node::Node;
 
@@ -51,26 +50,6 @@ fn one_hot(b: &mut Builder, n: &Node) -> Result<Value> {
     })
 }
 
-/// `lengths`, which has one integer for each of `batch`, as `i64`s that are at most `limit`.
-pub fn checked_lengths(
-    b: &mut Builder,
-    lengths: Value,
-    batch: &Size,
-    limit: &Size,
-) -> Result<Value> {
-    let lengths = b.reshape(lengths, &[b.ty(lengths).element_count()])?;
-    b.equate_all(
-        &b.shape(lengths),
-        std::slice::from_ref(batch),
-        "each of the batch needs one number",
-    )?;
-    b.elementwise([lengths], |e, [length]| {
-        let (length, limit) = (e.cast(length, ElementType::I64), e.index(limit));
-        let fits = formula!(e, and(le(0.0, length), le(length, limit)));
-        e.require(length, fits, "a length or position is beyond the sequence")
-    })
-}
-
 fn reverse_sequence(b: &mut Builder, n: &Node) -> Result<Value> {
     let [x, lengths] = n.first()?;
     let (batch, time) = match (n.int("batch_axis").unwrap_or(1), n.int("time_axis").unwrap_or(0)) {
@@ -85,19 +64,6 @@ fn reverse_sequence(b: &mut Builder, n: &Node) -> Result<Value> {
         let step = formula!(e, select(lt(step, length), sub(sub(length, step), 1.0), step));
         load_along(e, x, index, time, step)
     })
-}
-
-/// The element of `x` at `index`, but at `position`, clamped, along `axis`.
-pub fn load_along(
-    e: &mut BodyBuilder,
-    x: Value,
-    index: &[Size],
-    axis: usize,
-    position: eyrie_graph::Scalar,
-) -> eyrie_graph::Scalar {
-    let mut index = index.to_vec();
-    index[axis] = e.clamped_index(position, &e.values()[x].shape[axis]);
-    e.load(x, &index)
 }
 
 /// The written positions are consecutive, so each element can work out where it comes from.

@@ -11,6 +11,7 @@ mod einsum;
 mod gather;
 mod generate;
 mod gguf;
+mod integer;
 mod interpolate;
 mod loss;
 mod mask;
@@ -18,6 +19,7 @@ mod matmul;
 mod microsoft;
 mod named;
 mod normalize;
+mod over;
 mod pack;
 mod pad;
 mod pool;
@@ -27,6 +29,7 @@ mod random;
 mod rank;
 mod recurrent;
 mod reduce;
+mod regions;
 mod resize;
 mod rotary;
 mod sample;
@@ -84,9 +87,11 @@ pub const FAMILIES: &[Family] = &[
     standard("Running totals", prefix::OPERATORS),
     standard("Resizing", resize::OPERATORS),
     standard("Sampling", sample::OPERATORS),
+    standard("Regions of interest", regions::OPERATORS),
     standard("Attention", attention::OPERATORS),
     standard("Recurrent layers", recurrent::OPERATORS),
     standard("Quantisation", quantize::OPERATORS),
+    standard("Integer products", integer::OPERATORS),
     standard("Bit packing", pack::OPERATORS),
     standard("Signals", signal::OPERATORS),
     standard("Losses", loss::OPERATORS),

@@ -3,7 +3,7 @@
 use eyrie_graph::build::elementary::sigmoid;
 use eyrie_graph::{BodyBuilder, Result, Scalar, formula};
 
-use super::unary::{elu, hard_sigmoid, leaky_relu, softplus, softsign, thresholded_relu};
+use super::unary::{elu, hard_sigmoid, leaky_relu, softplus, softsign, thresholded_relu, widely};
 use crate::node::{Kind, Node};
 
 type Function = fn(&mut BodyBuilder, Scalar, [f64; 2]) -> Scalar;
@@ -62,8 +62,6 @@ impl Named {
     }
 
     pub fn apply(&self, e: &mut BodyBuilder, x: Scalar) -> Scalar {
-        let wide = e.widen(x);
-        let y = (self.function)(e, wide, self.parameters);
-        e.cast(y, e.ty(x))
+        widely(e, x, |e, x| (self.function)(e, x, self.parameters))
     }
 }

@@ -5,7 +5,8 @@ use eyrie_graph::{Builder, ElementType, Literal, Reduction, Result, Size, Value,
 
 use super::axes::Axes;
 use super::conv::per_group;
-use super::reduce::{Over, l2_norm, square};
+use super::over::{Over, square};
+use super::reduce::l2_norm;
 use super::{Operator, multi, op};
 use crate::node::Node;
 

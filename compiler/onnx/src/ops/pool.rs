@@ -6,8 +6,7 @@ use eyrie_graph::{
     BodyBuilder, Builder, ElementType, Literal, Reduction, Result, Scalar, Size, Value, formula,
 };
 
-use super::interpolate::{coordinate_type, number};
-use super::reduce::{Over, Term};
+use super::over::{Over, Term};
 use super::window::{Slide, Window, per_axis};
 use super::{Operator, multi, op};
 use crate::node::Node;
@@ -24,7 +23,6 @@ pub const OPERATORS: &[Operator] = &[
         |b, n| average_pool(b, n, n.input(0)?),
     ),
     op("LpPool", "auto_pad ceil_mode dilations kernel_shape p pads strides", lp_pool),
-    op("MaxRoiPool", "pooled_shape spatial_scale", max_roi_pool),
     op("GlobalMaxPool", "", |b, n| global(b, n, n.input(0)?, |b, over, x| over.max(b, x))),
     op("GlobalAveragePool", "", |b, n| global_average(b, n, n.input(0)?)),
     op("GlobalLpPool", "p", |b, n| {
@@ -85,7 +83,7 @@ fn max_pool(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
 }
 
 /// Whether `index` is within `shape`.
-pub fn inside(e: &mut BodyBuilder, index: &[Size], shape: &[Size]) -> Scalar {
+fn inside(e: &mut BodyBuilder, index: &[Size], shape: &[Size]) -> Scalar {
     let margins = index.iter().zip(shape).map(|(i, size)| i.at_most(size - 1 - i));
     let margin = e.index(margins.fold(Size::ZERO, |least, margin| least.at_most(margin)));
     formula!(e, le(0.0, margin))
@@ -145,58 +143,6 @@ fn lp_pool(b: &mut Builder, n: &Node) -> Result<Value> {
     let sums = window_sums(b, x, &pool, |e, x| power(e, x, p))?;
     let norms = b.elementwise([sums], |e, [sum]| power(e, sum, 1.0 / p))?;
     b.cast(norms, b.element(x))
-}
-
-/// A region is an image's number and two corners. Every bin steps through as many pixels as the
-/// largest has, repeating its last. A bin outside the image is 0.
-fn max_roi_pool(b: &mut Builder, n: &Node) -> Result<Value> {
-    let [x, regions] = n.first()?;
-    let ([batch, channels, height, width], [count, columns]) =
-        (n.shape(b, x)?, n.shape(b, regions)?);
-    b.equate(&columns, &5.into(), "a region must have five numbers")?;
-    n.require("pooled_shape")?;
-    let (bins, sizes, ty) = (per_axis(n, "pooled_shape", 2, 1)?, [height, width], b.element(x));
-    let real = coordinate_type(ty);
-    // The first pixel of a bin along an axis, and the one after its last.
-    let ends = |e: &mut BodyBuilder, region: &Size, axis: usize, bin: &Size| {
-        let [first, last] = [2 - axis, 4 - axis].map(|column| {
-            let corner = e.load(regions, &[region.clone(), column.into()]);
-            let corner = e.cast(corner, real);
-            let corner = formula!(e, mul(corner, { n.float("spatial_scale", 1.0) }));
-            formula!(e, trunc(select(lt(corner, 0.0), sub(corner, 0.5), add(corner, 0.5))))
-        });
-        let length = formula!(e, div(max(add(sub(last, first), 1.0), 1.0), { bins[axis] as f64 }));
-        let (bin, size) = (number(e, bin, real), number(e, &sizes[axis], real));
-        [formula!(e, floor(mul(bin, length))), formula!(e, ceil(mul(add(bin, 1.0), length)))]
-            .map(|offset| formula!(e, min(max(add(first, offset), 0.0), size)))
-    };
-    let mut taps = Vec::new();
-    for (axis, &bins) in bins.iter().enumerate() {
-        let all = [count.clone(), bins.into()];
-        let most = b.reduce(&[], &all, Reduction::max(ElementType::I64), |e, _, k| {
-            let [start, end] = ends(e, &k[0], axis, &k[1]);
-            let length = e.sub(end, start);
-            e.cast(length, ElementType::I64)
-        })?;
-        let most = b.elementwise([most], |e, [most]| formula!(e, max(most, 1.0)))?;
-        taps.extend(b.extents(most)?);
-    }
-    let shape = [count, channels, bins[0].into(), bins[1].into()];
-    b.reduce(&shape, &taps, Reduction::max(ty), |e, index, taps| {
-        let (image, images) = (e.load(regions, &[index[0].clone(), Size::ZERO]), e.index(&batch));
-        let image = e.cast(image, ElementType::I64);
-        let exists = formula!(e, and(le(0.0, image), lt(image, images)));
-        let image = e.require(image, exists, "a region names no image");
-        let [(row, has_rows), (column, has_columns)] = [0, 1].map(|axis| {
-            let [start, end] = ends(e, &index[0], axis, &index[axis + 2]);
-            let tap = number(e, &taps[axis], real);
-            let pixel = formula!(e, min(add(start, tap), sub(end, 1.0)));
-            (e.clamped_index(pixel, &sizes[axis]), e.lt(start, end))
-        });
-        let image = e.clamped_index(image, &batch);
-        let pixel = e.load(x, &[image, index[1].clone(), row, column]);
-        formula!(e, select(and(has_rows, has_columns), pixel, 0.0))
-    })
 }
 
 pub fn global_average(b: &mut Builder, n: &Node, x: Value) -> Result<Value> {

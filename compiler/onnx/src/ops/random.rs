@@ -9,8 +9,8 @@ use eyrie_graph::{
 
 use super::interpolate::{coordinate_type, number};
 use super::normalize::check_is_test;
+use super::over::Over;
 use super::rank::position_of;
-use super::reduce::Over;
 use super::{Operator, multi, op};
 use crate::node::Node;
 

@@ -3,7 +3,7 @@
 use eyrie_graph::size::linearize;
 use eyrie_graph::{Builder, ElementType, Reduction, Relation, Result, Size, Value, formula};
 
-use super::reduce::Over;
+use super::over::Over;
 use super::{Operator, op, softmax};
 use crate::node::Node;
 

@@ -4,7 +4,7 @@ use eyrie_graph::build::{Loop, Stride, Trip, accumulator};
 use eyrie_graph::{BodyBuilder, Builder, Literal, Result, Scalar, Size, Value, formula};
 
 use super::control::{place_steps, take};
-use super::mask::checked_lengths;
+use super::gather::checked_lengths;
 use super::microsoft::qlinear::dynamic_matmul;
 use super::named::Named;
 use super::sequence::stack;

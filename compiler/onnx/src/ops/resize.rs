@@ -6,8 +6,8 @@ use eyrie_graph::{
 };
 
 use super::axes::Axes;
+use super::gather::load_along;
 use super::interpolate::{Filter, coordinate_type, is_inside, neighbour, number, weigh};
-use super::mask::load_along;
 use super::scale::{Scaled, scaled_axes};
 use super::{Operator, op};
 use crate::node::Node;

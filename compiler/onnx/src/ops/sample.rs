@@ -1,12 +1,10 @@
 //! Reading an image at points that come from data.
 
 use eyrie_graph::size::linearize;
-use eyrie_graph::{
-    BodyBuilder, Builder, ElementType, Reduction, Result, Scalar, Size, Value, formula,
-};
+use eyrie_graph::{BodyBuilder, Builder, Reduction, Result, Scalar, Size, Value, formula};
 
 use super::conv::{add_bias, grouped, kernel_of, per_group, split_group};
-use super::gather::position;
+
 use super::interpolate::{Filter, coordinate_type, is_inside, neighbour, number, weigh};
 use super::window::Window;
 use super::{Operator, op};
@@ -15,16 +13,12 @@ use crate::node::Node;
 pub const OPERATORS: &[Operator] = &[
     op("GridSample", "align_corners mode padding_mode", grid_sample),
     op("AffineGrid", "align_corners", affine_grid),
-    op("RoiAlign", ROI_ATTRIBUTES, roi_align),
     op("DeformConv", "dilations group kernel_shape offset_group pads strides", deform_conv),
 ];
 
-const ROI_ATTRIBUTES: &str =
-    "coordinate_transformation_mode mode output_height output_width sampling_ratio spatial_scale";
-
 /// What lies beyond the image.
 #[derive(Clone, Copy)]
-enum Beyond {
+pub enum Beyond {
     Zeros,
     Border,
     /// About the centres of the corner pixels, or else about their outer edges.
@@ -34,7 +28,7 @@ enum Beyond {
 }
 
 /// One of the pixels around `point` in the plane of `image` at `leading`, times its weight.
-fn weighted_pixel(
+pub fn weighted_pixel(
     e: &mut BodyBuilder,
     (image, leading): (Value, &[Size]),
     (filter, beyond): (Filter, Beyond),
@@ -134,92 +128,6 @@ fn affine_grid(b: &mut Builder, n: &Node) -> Result<Value> {
         });
         e.cast(sum, ty)
     })
-}
-
-/// Each bin is sampled on a regular grid. Where regions have grids of different sizes, every one
-/// steps through the largest, and leaves out the samples that it does not have.
-fn roi_align(b: &mut Builder, n: &Node) -> Result<Value> {
-    let [x, regions, images] = n.first()?;
-    let ([batch, channels, height, width], [count]) = (n.shape(b, x)?, n.shape(b, images)?);
-    b.equate_all(
-        &b.shape(regions),
-        &[count.clone(), 4.into()],
-        "each region needs four coordinates",
-    )?;
-    let bins = [n.count("output_height", Some(1))?, n.count("output_width", Some(1))?];
-    let centred = n.choice(
-        "coordinate_transformation_mode",
-        &[("half_pixel", true), ("output_half_pixel", false)],
-    )?;
-    let (centred, is_max) =
-        (centred && n.opset >= 16, n.choice("mode", &[("avg", false), ("max", true)])?);
-    let (ratio, real) = (n.int("sampling_ratio").unwrap_or(0), coordinate_type(b.element(x)));
-    // Along one axis: where the region starts, how long a bin is, and how many samples it has.
-    let layout = |e: &mut BodyBuilder, region: &Size, axis: usize| {
-        let [start, end] = [1 - axis, 3 - axis].map(|column| {
-            let corner = e.load(regions, &[region.clone(), column.into()]);
-            let corner = e.cast(corner, real);
-            formula!(
-                e,
-                sub(mul(corner, { n.float("spatial_scale", 1.0) }), {
-                    if centred { 0.5 } else { 0.0 }
-                })
-            )
-        });
-        let length =
-            if centred { e.sub(end, start) } else { formula!(e, max(sub(end, start), 1.0)) };
-        let bin = formula!(e, div(length, { bins[axis] as f64 }));
-        (
-            start,
-            bin,
-            if ratio > 0 { e.number(bin, ratio as f64) } else { formula!(e, max(ceil(bin), 0.0)) },
-        )
-    };
-    let mut reduced = vec![Size::from(ratio), ratio.into(), 2.into(), 2.into()];
-    for axis in (0..2).filter(|_| ratio <= 0) {
-        let most = b.reduce(
-            &[],
-            std::slice::from_ref(&count),
-            Reduction::max(ElementType::I64),
-            |e, _, region| {
-                let (.., samples) = layout(e, &region[0], axis);
-                e.cast(samples, ElementType::I64)
-            },
-        )?;
-        let most = b.elementwise([most], |e, [most]| formula!(e, max(most, 1.0)))?;
-        reduced[axis] = b.extents(most)?.remove(0);
-    }
-    let reduction = if is_max { Reduction::max(real) } else { Reduction::sum(real) };
-    let (shape, identity) = ([count, channels, bins[0].into(), bins[1].into()], reduction.init[0]);
-    let pooled = b.reduce(&shape, &reduced, reduction, |e, index, taps| {
-        let [(y, has_y, near_y, rows), (x_, has_x, near_x, columns)] = [(0, &height), (1, &width)]
-            .map(|(axis, size)| {
-                let (start, bin, samples) = layout(e, &index[0], axis);
-                let [number, sample, size] =
-                    [&index[axis + 2], &taps[axis], size].map(|n| number(e, n, real));
-                let at = formula!(
-                    e,
-                    add(add(start, mul(number, bin)), div(mul(add(sample, 0.5), bin), samples))
-                );
-                let near = formula!(e, and(le({ -1.0 }, at), le(at, size)));
-                (
-                    formula!(e, max(min(at, sub(size, 1.0)), 0.0)),
-                    e.lt(sample, samples),
-                    near,
-                    samples,
-                )
-            });
-        let plane = [position(e, images, &index[..1], &batch), index[1].clone()];
-        let mut term =
-            weighted_pixel(e, (x, &plane), (Filter::Linear, Beyond::Border), &[y, x_], &taps[2..]);
-        if !is_max {
-            term = formula!(e, div(term, mul(rows, columns)));
-        }
-        let identity = e.literal(identity);
-        let absent = formula!(e, select(eq(mul(rows, columns), 0.0), 0.0, identity));
-        formula!(e, select(and(has_y, has_x), select(and(near_y, near_x), term, 0.0), absent))
-    })?;
-    b.cast(pooled, b.element(x))
 }
 
 /// Samples every tap of every window, and then contracts the samples with the weights.

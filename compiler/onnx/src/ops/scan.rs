@@ -4,7 +4,7 @@ use eyrie_graph::build::{Loop, Trip};
 use eyrie_graph::{Builder, Literal, Result, Size, Value};
 
 use super::control::{place_steps, take};
-use super::mask::checked_lengths;
+use super::gather::checked_lengths;
 use crate::item::Item;
 use crate::node::Node;
 

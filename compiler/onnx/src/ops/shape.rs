@@ -66,14 +66,8 @@ fn reshape(b: &mut Builder, n: &Node) -> Result<Value> {
 
 fn flatten(b: &mut Builder, n: &Node) -> Result<Value> {
     let x = n.input(0)?;
-    let rank = b.rank(x);
-    let axis = n.int("axis").unwrap_or(1);
-    as_matrix(b, x, if axis == rank as i64 { rank } else { n.axis_of(axis, rank)? })
-}
-
-/// `x` with the axes before `axis` merged into rows, and the rest into columns.
-pub fn as_matrix(b: &mut Builder, x: Value, axis: usize) -> Result<Value> {
-    let shape = b.shape(x);
+    let (shape, rank, axis) = (b.shape(x), b.rank(x), n.int("axis").unwrap_or(1));
+    let axis = if axis == rank as i64 { rank } else { n.axis_of(axis, rank)? };
     b.reshape(x, &[Size::product(&shape[..axis]), Size::product(&shape[axis..])])
 }
 

@@ -2,7 +2,7 @@
 
 use eyrie_graph::{BodyBuilder, Builder, Result, Scalar, Size, Value, formula};
 
-use super::reduce::Over;
+use super::over::Over;
 use super::{Operator, op};
 use crate::node::Node;
 

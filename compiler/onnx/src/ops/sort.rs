@@ -6,8 +6,7 @@ use eyrie_graph::{
     Value, formula,
 };
 
-use super::gather::gather;
-use super::mask::load_along;
+use super::gather::{gather, load_along};
 use super::scatter::{Mode, scatter};
 use super::{Operator, multi};
 use crate::node::Node;

@@ -79,7 +79,7 @@ pub fn linear_attention(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
     b.equate_all(&b.shape(past), &shape, "the state must have a matrix for each head")?;
 
     let initial = vec![b.cast(past, ElementType::F32)?];
-    let start = Loop { limit: Some(length), initial, ..Loop::default() };
+    let start = Loop { limit: Some(length.clone()), initial, ..Loop::default() };
     let results = b.repeat(&start, |b, step, carried| {
         let mut state = carried[0];
         let column =
@@ -106,11 +106,15 @@ pub fn linear_attention(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
         let stacked = [output].into_iter().chain(n.wants(2).then_some(state)).collect();
         Ok(Trip { carried: vec![state], stacked, condition: None })
     })?;
-    let y = place_steps(b, results[1], 2, false)?;
+    // With no token the loop makes no trip, and cannot tell the sizes of what it would have yielded.
+    let steps = std::slice::from_ref(&length);
+    let y = b.reshape(results[1], &[steps, &[batch, readers.into(), shape[3].clone()]].concat())?;
+    let y = place_steps(b, y, 2, false)?;
     let y = b.elementwise([y], |e, [y]| scaled(e, y, nonzero_scale(n), &size))?;
     let y = merge_heads(b, n, y)?;
     let mut outputs = vec![b.cast(y, ty)?, b.cast(results[0], b.element(past))?];
     if let Some(&states) = results.get(2) {
+        let states = b.reshape(states, &[steps, &shape].concat())?;
         outputs.push(place_steps(b, states, 1, false).and_then(|x| b.cast(x, b.element(past)))?);
     }
     Ok(outputs)

@@ -6,7 +6,7 @@ use eyrie_graph::{
     formula,
 };
 
-use super::mask::load_along;
+use super::gather::load_along;
 use super::prefix::{non_zero_positions, offsets_of_non_zeros};
 use super::sort::sort_key;
 use super::{Operator, op};

@@ -5,6 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 use eyrie_graph::build::elementary::{acos, acosh, asin, asinh, atan, atanh, cosh, sigmoid, sinh};
 use eyrie_graph::{BodyBuilder, Builder, ElementType, Result, Scalar, ScalarOp, Value, formula};
 
+use super::over::Term;
 use super::{Operator, op};
 use crate::node::Node;
 
@@ -66,17 +67,16 @@ fn primitive(b: &mut Builder, n: &Node, op: ScalarOp) -> Result<Value> {
     b.elementwise(n.first()?, |e, x: [_; 1]| e.apply(op, &x))
 }
 
-/// `function` of the first input, computed in at least `f32` and rounded once.
-pub fn real(
-    b: &mut Builder,
-    n: &Node,
-    function: impl FnOnce(&mut BodyBuilder, Scalar) -> Scalar,
-) -> Result<Value> {
-    b.elementwise(n.first()?, |e, [x]| {
-        let wide = if e.ty(x).is_float() { e.widen(x) } else { e.cast(x, ElementType::F64) };
-        let y = function(e, wide);
-        e.cast(y, e.ty(x))
-    })
+/// [`widely`] for each element of the first input.
+pub fn real(b: &mut Builder, n: &Node, function: impl Term) -> Result<Value> {
+    b.elementwise(n.first()?, |e, [x]| widely(e, x, function))
+}
+
+/// `function` of `x`, computed in at least `f32` and rounded once.
+pub fn widely(e: &mut BodyBuilder, x: Scalar, function: impl Term) -> Scalar {
+    let wide = if e.ty(x).is_float() { e.widen(x) } else { e.cast(x, ElementType::F64) };
+    let y = function(e, wide);
+    e.cast(y, e.ty(x))
 }
 
 fn sign(e: &mut BodyBuilder, x: Scalar) -> Scalar {

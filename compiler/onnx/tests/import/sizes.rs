@@ -123,3 +123,11 @@ fn a_least_size_holds_after_its_symbol_is_unified() {
                 y = Conv x w; z = Concat a x axis=1";
     assert!(failure(text, &["f32[1,1,2] 0", "f32[1,1,2] 0"]).contains("too small"));
 }
+
+#[test]
+fn linear_attention_keeps_its_sizes_without_a_token() {
+    let text = "opset 29; input q f32[1,n,a]; input k f32[1,n,b]; input v f32[1,n,c]
+        y last all = LinearAttention q k v q_num_heads=2 kv_num_heads=2 update_rule=linear";
+    let inputs = ["f32[1,0,4]", "f32[1,0,4]", "f32[1,0,6]"];
+    check(text, &inputs, &["f32[1,0,6]", "f32[1,2,2,3] 0", "f32[1,0,2,2,3]"]);
+}

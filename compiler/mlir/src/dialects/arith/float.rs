@@ -48,7 +48,7 @@ fn of_numbers(
     choose: fn(&mut BodyBuilder, Scalar, Scalar) -> Scalar,
 ) -> Scalar {
     let chosen = choose(e, a, b);
-    formula!(e, select(ne(a, a), b, select(ne(b, b), a, chosen)))
+    real::unless_nan(e, [a, b], chosen)
 }
 
 /// Whether the float `x` is a zero or a subnormal.

@@ -2,14 +2,10 @@
 
 use eyrie_graph::formula;
 
-use crate::entry::Formula;
+use crate::entry::plain;
 use crate::formulas::operation::{self, of_float, of_floats, of_integers};
 use crate::formulas::{bits, complex, gamma, real, special, trigonometry};
 use crate::prelude::*;
-
-const fn plain(name: &'static str, formula: Formula) -> Entry {
-    Entry::elementwise(name, PLAIN, formula)
-}
 
 pub const ENTRIES: &[Entry] = &[
     Entry::constant("chlo.constant"),

@@ -1,7 +1,6 @@
 //! Softmax, as the stages that fusion brings together again.
 
 use super::syntax::NAMED;
-use crate::dialects::tensor::axis;
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = &[Entry::tensor("linalg.softmax", NAMED, softmax)];
@@ -10,7 +9,7 @@ fn softmax(n: &mut Node) -> Result<Array> {
     let (x, out) = (n.real(0)?, n.real(1)?);
     let shape =
         n.b.equate_all(&n.b.shape(x), &n.b.shape(out), "the output must have the input's shape")?;
-    let (axis, ty) = (axis(n, "dimension", shape.len())?, n.b.element(x));
+    let (axis, ty) = (n.axis("dimension", shape.len())?, n.b.element(x));
     let wide = n.b.cast(x, eyrie_graph::build::accumulator(ty))?;
     let (length, mut rows) = ([shape[axis].clone()], shape.clone());
     rows[axis] = Size::ONE;

@@ -38,7 +38,7 @@ const KEYWORDS: [&str; 13] = [
 ];
 
 /// Operands and attributes, in any order. It gives the types of the `outs`.
-pub fn clauses(p: &mut Parser, op: &mut Operation) -> Parsed<Vec<Type>> {
+fn clauses(p: &mut Parser, op: &mut Operation) -> Parsed<Vec<Type>> {
     let mut outs = Vec::new();
     loop {
         let start = p.at();

@@ -7,7 +7,6 @@ use super::yielded;
 use crate::dialects::linalg;
 use crate::dialects::linalg::space::{Space, projection};
 use crate::dialects::linalg::syntax::WITH_REGION;
-use crate::dialects::tensor::axis;
 use crate::formulas::element;
 use crate::lower::scalar::apply;
 use crate::prelude::*;
@@ -39,7 +38,7 @@ pub fn part_types(n: &Node, array: Array) -> Vec<ElementType> {
 fn scan(n: &mut Node) -> Result<Vec<Item>> {
     let (input, accumulator) = (n.array(0)?, n.array(2)?);
     let (shape, mut types) = (n.shape(input), part_types(n, input));
-    let axis = axis(n, "dimension", shape.len())?;
+    let axis = n.axis("dimension", shape.len())?;
     let without_axis = |index: &[Size]| [&index[..axis], &index[axis + 1..]].concat();
     n.b.equate_all(
         &n.shape(accumulator),
@@ -87,7 +86,7 @@ fn scan(n: &mut Node) -> Result<Vec<Item>> {
 fn sort(n: &mut Node) -> Result<Vec<Item>> {
     let subjects = Vec::from_iter(0..n.operand_count());
     let (first, arrays) = (n.array(0)?, n.arrays(0..subjects.len())?);
-    let axis = axis(n, "dimension", n.rank(first))?;
+    let axis = n.axis("dimension", n.rank(first))?;
     let less = region_over_pairs(n, &subjects, &[ElementType::Bool])?;
     let sorted = n.b.sort(&Array::flatten(&arrays), axis, |e, a, b| {
         let (mut a, mut b, mut arguments) = (a.iter(), b.iter(), Vec::new());
@@ -105,7 +104,7 @@ fn candidates(n: &mut Node) -> Result<(Vec<Value>, Vec<Value>, usize)> {
     let inputs = n.operand_count().saturating_sub(count);
     n.ensure((1..=count).contains(&inputs) && count <= 2, "the number of operands is wrong")?;
     let outs = (inputs..inputs + count).map(|k| n.real(k)).collect::<Result<Vec<_>>>()?;
-    let axis = axis(n, "dimension", n.b.rank(values).min(n.b.rank(outs[0])))?;
+    let axis = n.axis("dimension", n.b.rank(values).min(n.b.rank(outs[0])))?;
     let indices = match outs.get(1).map(|&out| n.b.element(out)) {
         None => None,
         Some(_) if inputs == 2 => Some(n.real(1)?),
@@ -139,7 +138,7 @@ fn arg_compare(n: &mut Node) -> Result<Vec<Item>> {
     let has_base = *n.operand_type(n.operand_count().max(1) - 1)? == Type::Index;
     let (arrays, rank) =
         (n.arrays(0..n.operand_count() - usize::from(has_base))?, n.operand_type(0)?.shape().len());
-    let (axis, inputs) = (axis(n, "dimension", rank)?, arrays.len().saturating_sub(2));
+    let (axis, inputs) = (n.axis("dimension", rank)?, arrays.len().saturating_sub(2));
     n.ensure(
         (1..=2).contains(&inputs) && n.op.results.len() == 2,
         "the number of operands is wrong",

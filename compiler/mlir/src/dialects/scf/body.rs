@@ -1,6 +1,5 @@
 //! Branches and loops in a scalar region, which is straight-line code.
 
-use super::arm;
 use crate::formulas::element;
 use crate::prelude::*;
 
@@ -14,7 +13,7 @@ const MOST_UNROLLED: usize = 1 << 16;
 fn run_if(p: &mut Point, k: usize, condition: Scalar) -> Result<Vec<Element>> {
     let outer = p.taken;
     p.taken = Some(outer.map_or(condition, |outer| p.and(outer, condition)));
-    let yielded = arm(p, k).map_or(Ok(Vec::new()), |region| p.run(region, &[]));
+    let yielded = p.arm(k).map_or(Ok(Vec::new()), |region| p.run(region, &[]));
     p.taken = outer;
     yielded
 }

@@ -25,19 +25,9 @@ pub const FAMILIES: super::Families = &[&[
     Entry::terminator("scf.forall.in_parallel", Format("<region> <attrs>")),
 ]];
 
-/// Region `k`, unless it is left out.
-fn arm<'a>(site: &impl Site<'a>, k: usize) -> Option<&'a Region> {
-    site.operation().regions.get(k).filter(|region| !region.blocks.is_empty())
-}
-
-/// What region `k` yields, as the operation's results.
-fn run_arm(n: &mut Node, k: usize) -> Result<Vec<Item>> {
-    arm(n, k).map_or(Ok(Vec::new()), |region| n.run(region, Vec::new()))
-}
-
 fn branch(n: &mut Node) -> Result<Vec<Item>> {
     let condition = n.condition_of(&n.item(0)?)?;
-    n.branch(&condition, |n, holds| run_arm(n, usize::from(!holds)))
+    n.branch(&condition, |n, holds| n.run_arm(usize::from(!holds), Vec::new()))
 }
 
 fn switch(n: &mut Node) -> Result<Vec<Item>> {
@@ -49,15 +39,15 @@ fn switch(n: &mut Node) -> Result<Vec<Item>> {
 
 /// Runs the `chosen` one of `cases`. The default is region 0, and theirs follow it.
 fn try_cases(n: &mut Node, chosen: &Size, mut cases: Range<usize>) -> Result<Vec<Item>> {
-    let Some(case) = cases.next() else { return run_arm(n, 0) };
+    let Some(case) = cases.next() else { return n.run_arm(0, Vec::new()) };
     n.branch(&Flag::equal(chosen, case).into(), |n, holds| match holds {
-        true => run_arm(n, 1 + case),
+        true => n.run_arm(1 + case, Vec::new()),
         false => try_cases(n, chosen, cases.clone()),
     })
 }
 
 /// Each case is a branch within the one before it.
-pub const MOST_CASES: usize = 32;
+const MOST_CASES: usize = 32;
 
 /// How many steps lead from `start` to `end`.
 fn trip_count(n: &mut Node, start: &Size, end: &Size, step: &Size) -> Result<Size> {

@@ -2,12 +2,6 @@
 
 use crate::prelude::*;
 
-/// The axis that the attribute at `path` names, of `rank`.
-pub fn axis(n: &Node, path: &str, rank: usize) -> Result<usize> {
-    let axis = n.get(path)?;
-    check_axes(n, path, &[axis], rank).map(|()| axis)
-}
-
 /// The different axes that the attribute at `path` lists, of `rank`. If it is absent, none.
 pub fn axes(n: &Node, path: &str, rank: usize) -> Result<Vec<usize>> {
     let axes = n.get_or(path, Vec::new())?;

@@ -1,12 +1,9 @@
 //! The operations on corresponding elements.
 
+use crate::entry::plain;
 use crate::formulas::operation::{self, floats, of_float, pair, primitive};
 use crate::formulas::{bits, element, real};
 use crate::prelude::*;
-
-const fn plain(name: &'static str, formula: crate::entry::Formula) -> Entry {
-    Entry::elementwise(name, PLAIN, formula)
-}
 
 pub const ENTRIES: &[Entry] = &[
     plain("stablehlo.add", operation::add),

@@ -3,7 +3,7 @@
 use eyrie_graph::build::accumulator;
 use eyrie_graph::formula;
 
-use super::axes::{axis, others, pick, place};
+use super::axes::{others, pick, place};
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = &[
@@ -23,7 +23,7 @@ struct Batch {
 impl Batch {
     fn of(n: &mut Node) -> Result<Self> {
         let x = operand(n, 0)?;
-        let (shape, axis) = (n.b.shape(x), axis(n, "feature_index", n.b.rank(x))?);
+        let (shape, axis) = (n.b.shape(x), n.axis("feature_index", n.b.rank(x))?);
         Ok(Self { x, shape, axis, epsilon: n.get("epsilon")? })
     }
 

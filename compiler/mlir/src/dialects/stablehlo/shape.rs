@@ -2,7 +2,7 @@
 
 use eyrie_graph::build::Stride;
 
-use super::axes::{axes, axis, numbers, pick};
+use super::axes::{axes, numbers, pick};
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = &[
@@ -64,7 +64,7 @@ fn in_dim(n: &mut Node, shape: &[Size]) -> Result<Array> {
 }
 
 fn iota(n: &mut Node, shape: &[Size]) -> Result<Array> {
-    let (axis, ty) = (axis(n, "iota_dimension", shape.len())?, n.result_element(0)?);
+    let (axis, ty) = (n.axis("iota_dimension", shape.len())?, n.result_element(0)?);
     let positions = n.b.map(shape, |e, index| {
         let position = e.index(&index[axis]);
         e.cast(position, ty)
@@ -97,20 +97,20 @@ pub fn reversed(b: &mut Builder, value: Value, axes: &[usize]) -> Result<Value> 
 
 fn concatenate(n: &mut Node) -> Result<Array> {
     let first = n.array(0)?;
-    let (axis, arrays) = (axis(n, "dimension", n.rank(first))?, n.arrays(0..n.operand_count())?);
+    let (axis, arrays) = (n.axis("dimension", n.rank(first))?, n.arrays(0..n.operand_count())?);
     Array::zip(n.b, &arrays, |b, parts| b.concat(parts, axis))
 }
 
 fn get_dimension_size(n: &mut Node) -> Result<Array> {
     let x = n.array(0)?;
-    let size = n.shape(x).swap_remove(axis(n, "dimension", n.rank(x))?);
+    let size = n.shape(x).swap_remove(n.axis("dimension", n.rank(x))?);
     n.b.check(&size, Relation::AtMost, &i32::MAX.into(), "a size must fit in 32 bits")?;
     Ok(n.b.tensor_of(ElementType::I32, &[], &[size])?.into())
 }
 
 fn set_dimension_size(n: &mut Node) -> Result<Array> {
     let (x, size) = (n.array(0)?, n.size(1)?);
-    let axis = axis(n, "dimension", n.rank(x))?;
+    let axis = n.axis("dimension", n.rank(x))?;
     n.b.check_extent(&size)?;
     n.b.check(&size, Relation::AtMost, &n.shape(x)[axis], "an axis cannot grow")?;
     x.try_map(|part| n.b.slice_axis(part, axis, Stride::run(0, &size)))

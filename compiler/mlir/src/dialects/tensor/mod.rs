@@ -31,12 +31,6 @@ pub fn checked_shape(n: &mut Node, shape: &[Size]) -> Result<Vec<Size>> {
     Ok(n.b.resolve_all(shape))
 }
 
-/// The attribute `name`, which must be one of `rank` axes.
-pub fn axis(n: &Node, name: &str, rank: usize) -> Result<usize> {
-    let axis = n.get(name)?;
-    n.ensure(axis < rank, &format!("there is no axis {axis} among {rank}")).map(|()| axis)
-}
-
 fn fill_in(
     n: &mut Node,
     sizes: impl Iterator<Item = Option<i64>>,

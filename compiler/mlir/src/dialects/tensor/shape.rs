@@ -1,6 +1,6 @@
 //! Operations that give the same elements another shape or type.
 
-use super::{axis, checked_shape, mixed};
+use super::{checked_shape, mixed};
 use crate::dialects::arith::cast;
 use crate::prelude::*;
 
@@ -68,6 +68,6 @@ fn expand(n: &mut Node) -> Result<Array> {
 
 fn concat(n: &mut Node) -> Result<Array> {
     let (first, parts) = (n.array(0)?, n.arrays(0..n.operand_count())?);
-    let axis = axis(n, "dim", n.rank(first))?;
+    let axis = n.axis("dim", n.rank(first))?;
     Array::zip(n.b, &parts, |b, parts| b.concat(parts, axis))
 }

@@ -46,12 +46,7 @@ fn parse_while(p: &mut Parser, op: &mut Operation) -> Parsed {
 
 fn cond_if(n: &mut Node) -> Result<Vec<Item>> {
     let (condition, inputs) = (n.condition_of(&n.item(0)?)?, n.items()?.split_off(1));
-    n.branch(&condition, |n, holds| {
-        match n.op.regions.get(usize::from(!holds)).filter(|region| !region.blocks.is_empty()) {
-            Some(region) => n.run(region, inputs.clone()),
-            None => Ok(Vec::new()),
-        }
-    })
+    n.branch(&condition, |n, holds| n.run_arm(usize::from(!holds), inputs.clone()))
 }
 
 fn while_loop(n: &mut Node) -> Result<Vec<Item>> {

@@ -61,15 +61,10 @@ pub const ENTRIES: &[Entry] = &[
     tensor("tosa.negate", negate),
 ];
 
-/// `chosen`, unless one of the operands is NaN, and then the other.
-pub fn unless_nan(e: &mut BodyBuilder, [a, b]: [Scalar; 2], chosen: Scalar) -> Scalar {
-    formula!(e, select(ne(a, a), b, select(ne(b, b), a, chosen)))
-}
-
 fn extreme(p: &mut Point, choose: operation::Binary<Scalar>) -> Result<Element> {
     let [a, b] = operation::pair(p).and_then(|_| p.reals())?;
     let chosen = choose(p, a, b);
-    Ok(if ignores_nan(p)? { unless_nan(p, [a, b], chosen) } else { chosen }.into())
+    Ok(if ignores_nan(p)? { real::unless_nan(p, [a, b], chosen) } else { chosen }.into())
 }
 
 fn clamp(p: &mut Point) -> Result<Element> {

@@ -2,7 +2,7 @@
 
 use eyrie_graph::build::Stride;
 
-use super::operands::{any_list, axis, list, zero_point};
+use super::operands::{any_list, list, zero_point};
 use super::{SYNTAX, tensor};
 use crate::prelude::*;
 
@@ -25,7 +25,7 @@ pub fn values(n: &Node) -> Result<Attribute> {
 fn concat(n: &mut Node) -> Result<Array> {
     let first = n.real(0)?;
     let parts = (0..n.operand_count()).map(|k| n.real(k)).collect::<Result<Vec<_>>>()?;
-    n.b.concat(&parts, axis(n, first)?).map(Array::Real)
+    n.b.concat(&parts, n.axis("axis", n.b.rank(first))?).map(Array::Real)
 }
 
 fn pad(n: &mut Node) -> Result<Array> {
@@ -67,7 +67,7 @@ fn reshape(n: &mut Node) -> Result<Array> {
 
 fn reverse(n: &mut Node) -> Result<Array> {
     let x = n.real(0)?;
-    let axis = axis(n, x)?;
+    let axis = n.axis("axis", n.b.rank(x))?;
     let count = n.b.shape(x).remove(axis);
     n.b.slice_axis(x, axis, Stride { start: &count - 1, step: (-1).into(), count }).map(Array::Real)
 }

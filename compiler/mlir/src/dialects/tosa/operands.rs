@@ -11,12 +11,6 @@ pub fn ranked<const N: usize>(n: &mut Node, k: usize) -> Result<(Value, [Size; N
     Ok((value, shape.map_err(|_| n.error(format!("operand {k} must have {N} axes")))?))
 }
 
-/// The attribute `axis`, which must be one of `value`'s.
-pub fn axis(n: &Node, value: Value) -> Result<usize> {
-    let axis = n.get("axis")?;
-    n.ensure(axis < n.b.rank(value), "the axis is out of range").map(|()| axis)
-}
-
 /// The `count` integers of the attribute `name` or else of operand `k`.
 pub fn list(n: &mut Node, k: usize, name: &str, count: usize) -> Result<Vec<Size>> {
     let sizes = any_list(n, k, name)?;

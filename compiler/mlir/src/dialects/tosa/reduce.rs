@@ -3,11 +3,11 @@
 use eyrie_graph::build::accumulator;
 use eyrie_graph::formula;
 
-use super::elementwise::unless_nan;
-use super::operands::{axis, centred, ignores_nan, ranked, zero_point};
+use super::operands::{centred, ignores_nan, ranked, zero_point};
 use super::rescale::{apply_scale, saturate};
 use super::tensor;
 use super::window::{Window, positive};
+use crate::formulas::real::unless_nan;
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = &[
@@ -46,7 +46,7 @@ fn reduction(n: &Node, op: ScalarOp, ty: ElementType) -> Result<Reduction> {
 
 fn reduce(n: &mut Node, op: ScalarOp) -> Result<Array> {
     let x = n.real(0)?;
-    let (axis, mut shape, ty) = (axis(n, x)?, n.b.shape(x), n.b.element(x));
+    let (axis, mut shape, ty) = (n.axis("axis", n.b.rank(x))?, n.b.shape(x), n.b.element(x));
     let length = std::mem::replace(&mut shape[axis], Size::ONE);
     let reduced = n.b.reduce(&shape, &[length], reduction(n, op, ty)?, |e, index, k| {
         let x = e.load(x, &[&index[..axis], k, &index[axis + 1..]].concat());
@@ -58,7 +58,7 @@ fn reduce(n: &mut Node, op: ScalarOp) -> Result<Array> {
 /// The first position of the element that `op` chooses.
 fn position_of(n: &mut Node, op: ScalarOp) -> Result<Array> {
     let (x, ty) = (n.real(0)?, n.storage(n.result_type(0)?)?);
-    let (axis, mut shape) = (axis(n, x)?, n.b.shape(x));
+    let (axis, mut shape) = (n.axis("axis", n.b.rank(x))?, n.b.shape(x));
     let (length, extreme) = (shape.remove(axis), reduction(n, op, n.b.element(x))?);
     let init = vec![extreme.init[0], Literal::zero(ty)];
     let combiner = n.b.binary_body(&[init[0].ty(), ty], |e, best, new| {

@@ -3,7 +3,6 @@
 use eyrie_graph::formula;
 
 use super::layout::values;
-use super::operands::axis;
 use super::{SYNTAX, tensor};
 use crate::prelude::*;
 
@@ -15,7 +14,7 @@ pub const ENTRIES: &[Entry] = &[
     }),
     tensor("tosa.dim", |n| {
         let x = n.real(0)?;
-        shape(n, [n.b.shape(x).remove(axis(n, x)?)])
+        shape(n, [n.b.shape(x).remove(n.axis("axis", n.b.rank(x))?)])
     }),
     tensor("tosa.concat_shape", |n| {
         let parts = (0..n.operand_count()).map(|k| n.sizes(k)).collect::<Result<Vec<_>>>()?;

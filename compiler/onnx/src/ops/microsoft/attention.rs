@@ -10,7 +10,7 @@ use crate::ops::attention::{
     add_to, attend, merge_heads, nonzero_scale, score_shape, split_heads, within_window,
 };
 use crate::ops::control::take;
-use crate::ops::quantize::integer_matmul;
+use crate::ops::integer::integer_matmul;
 use crate::ops::rotary::{look_up, rotate_input};
 use crate::ops::sequence::stack;
 use crate::ops::slice::split_into;

@@ -5,8 +5,8 @@ use eyrie_graph::{Builder, ElementType, Literal, Result, Size, Value, formula};
 
 use super::fused::sum;
 use crate::node::Node;
+use crate::ops::gather::load_along;
 use crate::ops::interpolate::number;
-use crate::ops::mask::load_along;
 use crate::ops::{Operator, op};
 
 pub const OPERATORS: &[Operator] = &[

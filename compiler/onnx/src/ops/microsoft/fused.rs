@@ -11,8 +11,8 @@ use crate::ops::gather::gather;
 use crate::ops::matmul::{gemm, transposed_if};
 use crate::ops::named::Named;
 use crate::ops::normalize::{inverse_rms, rescale, standardize, stashed};
-use crate::ops::reduce::Over;
-use crate::ops::unary::{Activation, gelu, real, swish, tanh_gelu};
+use crate::ops::over::Over;
+use crate::ops::unary::{Activation, gelu, real, swish, tanh_gelu, widely};
 use crate::ops::{Operator, multi, op};
 
 pub const OPERATORS: &[Operator] = &[
@@ -47,11 +47,7 @@ pub fn sum(b: &mut Builder, x: Value, others: &[Option<Value>]) -> Result<Value>
 
 fn biased(b: &mut Builder, n: &Node, activation: Activation) -> Result<Value> {
     let x = sum(b, n.input(0)?, &[n.optional(1)?])?;
-    b.elementwise([x], |e, [x]| {
-        let wide = e.widen(x);
-        let y = activation(e, wide);
-        e.cast(y, e.ty(x))
-    })
+    b.elementwise([x], |e, [x]| widely(e, x, activation))
 }
 
 /// `transBatch` moves an operand's first axis to just before its last.

@@ -7,7 +7,7 @@ use crate::node::Node;
 use crate::ops::attention::{
     add_to, attend, hide_unless, merge_heads, nonzero_scale, split_heads, within_window,
 };
-use crate::ops::mask::{checked_lengths, load_along};
+use crate::ops::gather::{checked_lengths, load_along};
 use crate::ops::rotary::{look_up, rotate};
 use crate::ops::slice::split_into;
 

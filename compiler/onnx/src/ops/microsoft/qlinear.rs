@@ -6,14 +6,14 @@ use eyrie_graph::{Builder, ElementType, Literal, Result, ScalarOp, Value, formul
 use super::fused::sum;
 use crate::node::Node;
 use crate::ops::arithmetic::combine;
+use crate::ops::integer::{integer_matmul, requantize};
 use crate::ops::matmul::transposed_if;
+use crate::ops::over::Over;
 use crate::ops::pool::{average_pool, global_average};
 use crate::ops::quantize::{
-    DEQUANTIZE, QUANTIZE, dequantize_element, integer_matmul, quantize, quantize_dynamically,
-    requantize,
+    DEQUANTIZE, QUANTIZE, dequantize_element, quantize, quantize_dynamically,
 };
 use crate::ops::recurrent::QUANTIZED_LSTM;
-use crate::ops::reduce::Over;
 use crate::ops::softmax::{Masked, softmax};
 use crate::ops::unary::leaky_relu;
 use crate::ops::{Operator, op};
