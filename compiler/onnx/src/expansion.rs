@@ -9,7 +9,8 @@ use eyrie_graph::{Error, Result, Source};
 use crate::graph::label;
 use crate::{ops, proto};
 
-/// The functions that a model defines, but for the operators that the importer has.
+/// The functions that a model defines, but for the contributed operators that the importer has. In
+/// the default domain the model's own wins, since a later opset may have taken its name.
 pub struct Functions<'m>(HashMap<[&'m str; 3], &'m proto::Function>);
 
 /// The functions that have been measured. One that is being measured has no size yet.
@@ -17,7 +18,10 @@ type Measured = HashMap<*const proto::Function, Option<Expansion>>;
 
 impl<'m> Functions<'m> {
     pub fn of(model: &'m proto::Model) -> Self {
-        let own = model.functions.iter().rev().filter(|f| ops::find(&f.domain, &f.name).is_none());
+        let is_own = |f: &&proto::Function| {
+            ops::is_default(&f.domain) || ops::find(&f.domain, &f.name).is_none()
+        };
+        let own = model.functions.iter().rev().filter(is_own);
         Self(own.map(|f| ([&*f.domain, &*f.name, &*f.overload], f)).collect())
     }
 

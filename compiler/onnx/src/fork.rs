@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use eyrie_graph::build::UNLIKE_BRANCHES;
 use eyrie_graph::{Builder, Error, Relation, Result, Size, Source};
 
-use crate::graph::{Scope, label};
+use crate::graph::{Scope, fingerprint, label};
 use crate::item::{Item, Junction};
 use crate::{ops, proto};
 
@@ -17,8 +17,9 @@ const MOST_FORKS: usize = 48;
 /// What becomes of some items: the rest of a graph, and of those around it.
 pub type Sequel<'s> = &'s mut dyn FnMut(&mut Builder, Vec<Item>) -> Result<Vec<Item>>;
 
-/// A node, and the counters of the loops around it, which are new whenever their sizes are.
-type Place = (*const proto::Node, Vec<Size>);
+/// A node, its scope's instance, and the counters of the loops around it, which are new whenever
+/// their sizes are.
+type Place = (*const proto::Node, u64, Vec<Size>);
 
 /// The forks of a model.
 #[derive(Default)]
@@ -56,10 +57,10 @@ pub fn fork(
         let name = if holds { "then_branch" } else { "else_branch" };
         let graph = node.attribute.iter().find(|a| a.name == name).and_then(|a| a.g.as_ref());
         let graph = graph.ok_or_else(|| Error::new(&source, format!("{name:?} is missing")))?;
-        scope.inline_before(b, graph, Vec::new(), sequel)
+        scope.inline(b, graph, fingerprint(scope.instance, &node.output), Vec::new(), sequel)
     };
     let dead_ends = &scope.forks.dead_ends;
-    let place = (std::ptr::from_ref(node), b.trips().to_vec());
+    let place = (std::ptr::from_ref(node), scope.instance, b.trips().to_vec());
     let dead_end = || dead_ends.borrow().get(&place).cloned();
     let (dead, cause) = match dead_end() {
         Some(known) => known,

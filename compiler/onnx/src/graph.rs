@@ -10,7 +10,7 @@ use crate::fork::{Forks, Sequel, fork};
 use crate::item::Item;
 use crate::node::{Node, Reading};
 use crate::ops::{self, Lowering};
-use crate::order::sorted;
+use crate::order::{captures, sorted};
 use crate::storage::Storage;
 use crate::{Options, external, fault, proto, signature, support, tensor};
 
@@ -30,6 +30,8 @@ pub struct Scope<'a> {
     types: [&'a [proto::ValueInfo]; 3],
     outer: Option<&'a Scope<'a>>,
     depth: usize,
+    /// A hash of the way here, which differs for each call of a function or use of a subgraph.
+    pub instance: u64,
 }
 
 /// The whole model.
@@ -52,6 +54,7 @@ pub fn lower(model: &proto::Model, storage: &Storage, options: &Options) -> Resu
         types: [&[]; 3],
         outer: None,
         depth: 0,
+        instance: 0,
     };
     for (output, item) in
         graph.output.iter().zip(scope.graph(&mut b, graph, &mut |_, items| Ok(items))?)
@@ -62,27 +65,24 @@ pub fn lower(model: &proto::Model, storage: &Storage, options: &Options) -> Resu
     Ok(Module::from(b.finish_pruned()?))
 }
 
+/// FNV's hash of `names`, continued from `start`.
+pub fn fingerprint(start: u64, names: &[String]) -> u64 {
+    let bytes = names.iter().flat_map(|name| name.bytes());
+    bytes.fold(start, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3))
+}
+
 /// What messages call a node: its name, or else its first output's.
 pub fn label(node: &proto::Node) -> &str {
     [&node.name].into_iter().chain(&node.output).find(|name| !name.is_empty()).map_or("", |n| n)
 }
 
 impl<'a> Scope<'a> {
-    /// The outputs of a subgraph, which sees this scope's names, for these inputs.
+    /// What `sequel` makes of the outputs of a subgraph, which sees this scope's names.
     pub fn inline(
         &self,
         b: &mut Builder,
         graph: &proto::Graph,
-        inputs: Vec<Item>,
-    ) -> Result<Vec<Item>> {
-        self.inline_before(b, graph, inputs, &mut |_, items| Ok(items))
-    }
-
-    /// What `sequel` makes of those outputs.
-    pub fn inline_before(
-        &self,
-        b: &mut Builder,
-        graph: &proto::Graph,
+        instance: u64,
         inputs: Vec<Item>,
         sequel: Sequel,
     ) -> Result<Vec<Item>> {
@@ -92,7 +92,8 @@ impl<'a> Scope<'a> {
         }
         let names = graph.input.iter().map(|input| input.name.as_str());
         let values = names.zip(inputs.into_iter().map(Some)).collect();
-        Scope { values, outer: Some(self), depth: self.depth + 1, ..*self }.graph(b, graph, sequel)
+        Scope { values, outer: Some(self), depth: self.depth + 1, instance, ..*self }
+            .graph(b, graph, sequel)
     }
 
     fn graph(
@@ -103,7 +104,8 @@ impl<'a> Scope<'a> {
     ) -> Result<Vec<Item>> {
         let storage = self.storage;
         self.types = [&graph.input, &graph.value_info, &graph.output];
-        let mut dense = Vec::new();
+        // An initialiser is only a default for an input of its name.
+        let (inputs, mut dense) = (std::mem::take(&mut self.values), Vec::new());
         for initializer in &graph.initializer {
             b.set_source(Source::new("initializer", &initializer.name));
             match tensor::parameter(initializer).map_err(|cause| b.error(cause))? {
@@ -123,6 +125,7 @@ impl<'a> Scope<'a> {
             let value = b.constant(tensor.map_err(|cause| b.error(cause))?);
             self.values.insert(name, Some(Item::Tensor(b.admit(value)?)));
         }
+        self.values.extend(inputs);
         let outputs: Vec<_> = graph.output.iter().map(|output| &output.name).collect();
         let nodes = sorted(&graph.node)?;
         self.nodes(b, &nodes, &outputs, sequel)
@@ -190,7 +193,7 @@ impl<'a> Scope<'a> {
         });
         let attributes: Vec<_> = attributes.collect();
         let outputs = if let Some(function) = self.functions.find(proto) {
-            self.call(b, function, inputs, attributes)?
+            self.call(b, proto, function, inputs, attributes)?
         } else {
             let opset = self.opset(&proto.domain);
             let opset =
@@ -236,7 +239,11 @@ impl<'a> Scope<'a> {
                 Some(item) => item,
                 None => return Err(b.error(format!("it cannot compute the output {name:?}"))),
             };
-            self.values.insert(name, Some(item));
+            if self.values.insert(name, Some(item)).is_some() {
+                return Err(
+                    b.error(format!("its output {name:?} is already an input or an initialiser"))
+                );
+            }
         }
         Ok(())
     }
@@ -244,10 +251,20 @@ impl<'a> Scope<'a> {
     fn call(
         &self,
         b: &mut Builder,
+        caller: &proto::Node,
         function: &'a proto::Function,
         inputs: Vec<Option<Item>>,
         mut arguments: Vec<(&'a str, &'a proto::Attribute)>,
     ) -> Result<Vec<Item>> {
+        if let Some(extra) = (function.input.len()..inputs.len()).find(|&k| inputs[k].is_some()) {
+            return Err(b.error(format!("the function has no input {extra}")));
+        }
+        // The function would look it up among its own names.
+        if let Some(name) = captures(caller).first() {
+            return Err(
+                b.error(format!("a graph that is passed to a function cannot read {name:?}"))
+            );
+        }
         arguments.extend(function.attribute_proto.iter().map(|default| (&*default.name, default)));
         let inputs = inputs.into_iter().chain(std::iter::repeat(None));
         let scope = Scope {
@@ -257,6 +274,7 @@ impl<'a> Scope<'a> {
             types: [&function.value_info, &[], &[]],
             outer: None,
             depth: self.depth + 1,
+            instance: fingerprint(self.instance, &caller.output),
             ..*self
         };
         let outputs: Vec<_> = function.output.iter().collect();

@@ -41,14 +41,21 @@ pub fn sorted(nodes: &[proto::Node]) -> Result<Vec<&proto::Node>> {
 
 /// The names that `node` reads, from within its subgraphs too.
 fn reads(node: &proto::Node) -> Vec<&str> {
-    let mut names: Vec<_> = node.input.iter().map(String::as_str).collect();
+    node.input.iter().map(String::as_str).chain(captures(node)).collect()
+}
+
+/// The names that the subgraphs of `node` take from outside.
+pub fn captures(node: &proto::Node) -> Vec<&str> {
+    let mut names = Vec::new();
     for graph in node.attribute.iter().flat_map(|attribute| &attribute.g) {
         let inputs = graph.input.iter().map(|input| &input.name);
-        let constants = graph.initializer.iter().map(|tensor| &tensor.name);
+        let sparse = graph.sparse_initializer.iter().flat_map(|sparse| &sparse.values);
+        let constants = graph.initializer.iter().chain(sparse).map(|tensor| &tensor.name);
         let own = inputs.chain(constants).chain(graph.node.iter().flat_map(|node| &node.output));
         let own: std::collections::HashSet<_> = own.map(String::as_str).collect();
         let outputs = graph.output.iter().map(|output| output.name.as_str());
-        names.extend(graph.node.iter().flat_map(reads).chain(outputs).filter(|n| !own.contains(n)));
+        let all = graph.node.iter().flat_map(reads).chain(outputs);
+        names.extend(all.filter(|name| !name.is_empty() && !own.contains(name)));
     }
     names
 }

@@ -90,6 +90,11 @@ pub fn declare_output(b: &mut Builder, output: &proto::ValueInfo, mut item: Item
     let mut form = Form::of(b, &item, b.epoch());
     if let Some(Declared { is_optional, is_sequence, element, dims }) = declared {
         form.is_optional = is_optional;
+        if let Content::Tensor(ty) = &form.content
+            && ty.element != element
+        {
+            return Err(b.error(format!("it is declared as {element}, but is {}", ty.element)));
+        }
         if let Content::Unknown | Content::List(_, Shapes::Empty) = form.content {
             form.content = match is_sequence || form.content != Content::Unknown {
                 true => Content::List(element, Shapes::Empty),

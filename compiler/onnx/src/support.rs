@@ -19,7 +19,8 @@ pub fn check<'m>(
     functions: &Functions<'m>,
     options: &Options,
 ) -> Result<()> {
-    let mut defaults = model.opset_import.iter().filter(|opset| ops::is_default(&opset.domain));
+    let imports = model.functions.iter().flat_map(|f| &f.opset_import).chain(&model.opset_import);
+    let mut defaults = imports.filter(|opset| ops::is_default(&opset.domain));
     if let Some(proto::Opset { version, .. }) = defaults.find(|set| set.version > NEWEST_OPSET) {
         return Err(fault(format!("opset {version} is too new: eyrie knows up to {NEWEST_OPSET}")));
     }

@@ -7,7 +7,7 @@ use std::cell::{Cell, OnceCell};
 pub use attributes::Kind;
 use eyrie_graph::{Builder, Error, Result, Size, Source, Value};
 
-use crate::graph::Scope;
+use crate::graph::{Scope, fingerprint};
 use crate::item::Item;
 use crate::proto;
 
@@ -51,6 +51,11 @@ impl Node<'_> {
     /// Fails with `message` unless `holds`.
     pub fn ensure(&self, holds: bool, message: &str) -> Result<()> {
         if holds { Ok(()) } else { Err(self.error(message)) }
+    }
+
+    /// A hash that differs from node to node, and for each call of a function that a node is in.
+    pub fn fingerprint(&self) -> u64 {
+        fingerprint(self.scope.instance, self.outputs)
     }
 
     /// Whether the model names this output.
@@ -116,7 +121,19 @@ impl Node<'_> {
         graph: &proto::Graph,
         inputs: Vec<Item>,
     ) -> Result<Vec<Item>> {
-        let outputs = self.scope.inline(b, graph, inputs)?;
+        self.inline_copy(b, graph, 0, inputs)
+    }
+
+    /// Like [`inline`](Self::inline), for a subgraph of which several numbered copies run.
+    pub fn inline_copy(
+        &self,
+        b: &mut Builder,
+        graph: &proto::Graph,
+        copy: usize,
+        inputs: Vec<Item>,
+    ) -> Result<Vec<Item>> {
+        let instance = fingerprint(self.fingerprint(), &[copy.to_string()]);
+        let outputs = self.scope.inline(b, graph, instance, inputs, &mut |_, items| Ok(items))?;
         b.set_source(self.source.clone());
         Ok(outputs)
     }

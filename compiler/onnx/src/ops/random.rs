@@ -28,12 +28,9 @@ pub const OPERATORS: &[Operator] = &[
 ];
 
 /// A number in (0, 1) for each `counter`: SplitMix64's output at that step. Without a seed the
-/// node's output name stands for one, so that nodes differ and builds repeat.
+/// node's fingerprint stands for one, so that nodes differ and builds repeat.
 fn draw(e: &mut BodyBuilder, n: &Node, counter: Size, ty: ElementType) -> Scalar {
-    let name = n.outputs.iter().flat_map(|name| name.bytes());
-    let named =
-        name.fold(0u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3));
-    let seed = n.number("seed").map_or(named, f64::to_bits);
+    let seed = n.number("seed").map_or(n.fingerprint(), |seed| seed.to_bits() ^ n.scope.instance);
     let constants = [seed, 0x9E37_79B9_7F4A_7C15, 0xBF58_476D_1CE4_E5B9, 0x94D0_49BB_1331_11EB];
     let [seed, golden, first, second] =
         constants.map(|x| e.literal(Literal::from_bits(ElementType::U64, x)));

@@ -116,7 +116,7 @@ fn map(b: &mut Builder, n: &Node) -> Result<Vec<Item>> {
             _ => get(b, input, position).map(Item::Tensor),
         });
         let arguments = arguments.collect::<Result<_>>()?;
-        let results = n.inline(b, body, arguments)?;
+        let results = n.inline_copy(b, body, position.as_usize().unwrap_or(0), arguments)?;
         outputs.iter().zip(&results).map(|(output, x)| push(b, output, n.as_tensor(x)?)).collect()
     };
     let declared = |output: &crate::proto::ValueInfo| {

@@ -8,6 +8,7 @@ mod model;
 mod operators;
 mod ordered;
 mod reading;
+mod scopes;
 mod sizes;
 
 #[test]

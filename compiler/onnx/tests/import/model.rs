@@ -35,7 +35,7 @@ pub fn initializer(name: &str, text: &str) -> proto::Tensor {
     proto::Tensor { name: name.into(), ..message }
 }
 
-fn input(name: &str, text: &str) -> proto::ValueInfo {
+pub fn input(name: &str, text: &str) -> proto::ValueInfo {
     let (ty, sizes) = split_type(text);
     let dimension = |size: &str| match size.parse() {
         Ok(size) => proto::Dimension { dim_value: Some(size), ..Default::default() },
