@@ -8,7 +8,7 @@ use eyrie_graph::{
 };
 
 use crate::compressed::expansion;
-use crate::copies::{store, used_axes};
+use crate::copies::{store, stored_elements, used_axes};
 use crate::layout::LONG;
 use crate::operands::is_worth_packing;
 use crate::rewrite::{Rewriter, rewrite};
@@ -56,8 +56,7 @@ fn pairable(rewriter: &mut Rewriter, op: &Structured, factor: Scalar, axis: usiz
     {
         return Some(load.clone());
     }
-    let size = |load: &Load| rewriter.values[load.tensor].element_count().estimate();
-    let read: i64 = op.body.extract(&[factor]).loads().map(size).sum();
+    let read = stored_elements(rewriter, &op.body.extract(&[factor]));
     let copied = Size::product(order.iter().map(|&axis| &extents[axis])).estimate();
     (order.contains(&axis) && copied <= read).then(|| store(rewriter, op, factor, &order))
 }

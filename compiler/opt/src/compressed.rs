@@ -6,7 +6,7 @@ use eyrie_graph::{
     formula,
 };
 
-use crate::copies::{placed, used_axes};
+use crate::copies::{placed, stored_elements, used_axes};
 use crate::rewrite::Rewriter;
 use crate::words::join;
 
@@ -101,8 +101,7 @@ fn is_nibble(body: &Body, scalar: Scalar) -> bool {
 fn in_words(rewriter: &mut Rewriter, op: &Structured, code: Scalar, width: usize) -> Option<Load> {
     let (extents, order, body) = (op.extents(), used_axes(op, code), op.body.extract(&[code]));
     let (columns, inner) = (op.parallel.len() - 1, extents.len() - 1);
-    let stored: i64 =
-        body.loads().map(|l| rewriter.values[l.tensor].element_count().estimate()).sum();
+    let stored = stored_elements(rewriter, &body);
     let count = Size::product(order.iter().map(|&axis| &extents[axis])).as_const()?;
     if !order.contains(&columns) || !order.contains(&inner) || count > 2 * stored {
         return None;

@@ -69,6 +69,27 @@ pub fn used_axes(op: &Structured, scalar: Scalar) -> Vec<usize> {
     (0..op.extents().len()).filter(|&axis| op.body.uses_axis(scalar, axis)).collect()
 }
 
+/// About how many elements there are in the tensors that `body` loads from, counted for each load.
+pub fn stored_elements(rewriter: &Rewriter, body: &Body) -> i64 {
+    let counts = body.loads().map(|load| rewriter.values[load.tensor].element_count().estimate());
+    counts.fold(0, i64::saturating_add)
+}
+
+/// `body`, with what `by` adds in place of `scalar`.
+pub fn replacing(
+    rewriter: &Rewriter,
+    body: &Body,
+    scalar: Scalar,
+    by: impl Fn(&mut BodyBuilder) -> Scalar,
+) -> Body {
+    let (mut e, mut keys) = (BodyBuilder::new(rewriter.values), body.nodes.keys());
+    let results = e.inline(body, &[], &mut |e, node, ty| match keys.next() == Some(scalar) {
+        true => by(e),
+        false => e.push(node, ty),
+    });
+    e.finish(&results)
+}
+
 /// Adds `node`, which reads no memory where one of `conditions` is negative.
 pub fn push_guarded(
     e: &mut BodyBuilder,

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use cranelift_entity::SecondaryMap;
 use eyrie_graph::size::axes;
-use eyrie_graph::{Body, Function, Load, Node, Scalar, Size, Structured, Value};
+use eyrie_graph::{Body, BodyBuilder, Function, Load, Node, Scalar, Structured, Value};
 
+use crate::copies::placed;
 use crate::rewrite::{Rewriter, rewrite};
 use crate::views::Through;
 
@@ -52,9 +53,7 @@ fn compute_first(rewriter: &mut Rewriter, op: &mut Structured, part: Scalar) {
     let kept = Vec::from_iter((0..extents.len()).filter(is_kept));
     let shape = Vec::from_iter(kept.iter().map(|&axis| extents[axis].clone()));
     let tensor = rewriter.map(&shape, |builder, index| {
-        let mut position = vec![Size::ZERO; extents.len()];
-        kept.iter().zip(index).for_each(|(&axis, at)| position[axis] = at.clone());
-        builder.inline(&own, &position, &mut |builder, node, ty| builder.push(node, ty))[0]
+        builder.inline(&own, &placed(&kept, index, extents.len()), &mut BodyBuilder::push)[0]
     });
 
     // The checks that the part makes have moved with it, and the others stay.

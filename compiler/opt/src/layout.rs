@@ -6,6 +6,7 @@
 use eyrie_graph::size::axes;
 use eyrie_graph::{Atom, Body, BodyBuilder, Function, Scalar, Size, Structured, Value};
 
+use crate::copies::placed;
 use crate::rewrite::{Rewriter, rewrite};
 use crate::views::{Through, as_view};
 
@@ -99,8 +100,7 @@ pub fn columns(rewriter: &Rewriter, op: &Structured) -> Option<(Scalar, usize)> 
 fn reorder(rewriter: &mut Rewriter, op: Structured, order: &[usize]) -> Vec<Value> {
     let (old_extents, rank) = (op.extents(), op.parallel.len());
     let extents: Vec<_> = order.iter().map(|&axis| old_extents[axis].clone()).collect();
-    let mut position = vec![Size::ZERO; order.len()];
-    order.iter().zip(axes(&extents)).for_each(|(&old, new)| position[old] = new);
+    let position = placed(order, &axes(&extents), order.len());
     let results = rewriter.structured(reindex(rewriter, &op, &extents, rank, &position));
     if order[..rank].is_sorted() {
         return results;

@@ -10,7 +10,7 @@ use eyrie_graph::{
 
 use crate::Tuning;
 use crate::compressed::keep_compressed;
-use crate::copies::{Presence, placed, push_guarded, store, used_axes};
+use crate::copies::{Presence, placed, push_guarded, replacing, store, stored_elements, used_axes};
 use crate::grain::align_operands;
 use crate::layout::LONG;
 use crate::narrow::exact_type;
@@ -61,8 +61,7 @@ pub fn is_worth_packing(rewriter: &Rewriter, op: &Structured, contraction: &Cont
     let right = op.body.extract(&[contraction.right]);
     let constant = rewriter.reads_only_constants(&right);
     // A sliding window would be stored once for each place it slides to.
-    let stored: i64 =
-        right.loads().map(|l| rewriter.values[l.tensor].element_count().estimate()).sum();
+    let stored = stored_elements(rewriter, &right);
     let packed = op.points() / contraction.row_count(&op.parallel).estimate().max(1);
     let rows = contraction.row_count(&op.parallel).estimate();
     let has_fma = op.body.ty(contraction.right).bits() >= 32;
@@ -74,15 +73,10 @@ pub fn is_worth_packing(rewriter: &Rewriter, op: &Structured, contraction: &Cont
 
 /// `body`, with `scalar` read by `load` and cast back to its own type. `load` uses no scalar.
 fn reading(rewriter: &Rewriter, body: &Body, scalar: Scalar, load: Load) -> Body {
-    let (mut e, mut keys) = (BodyBuilder::new(rewriter.values), body.nodes.keys());
-    let results = e.inline(body, &[], &mut |e, node, ty| match keys.next() == Some(scalar) {
-        true => {
-            let stored = e.load(load.tensor, &load.index);
-            e.cast(stored, ty)
-        }
-        false => e.push(node, ty),
-    });
-    e.finish(&results)
+    replacing(rewriter, body, scalar, |e| {
+        let stored = e.load(load.tensor, &load.index);
+        e.cast(stored, body.ty(scalar))
+    })
 }
 
 /// `body`, with `scalar` computed where it is if it is loaded from a cheap map that would otherwise
@@ -96,12 +90,7 @@ fn computing(rewriter: &Rewriter, body: &Body, scalar: Scalar) -> Body {
     if own.loads().any(is_reduced) {
         return body.clone();
     }
-    let (mut e, mut keys) = (BodyBuilder::new(rewriter.values), body.nodes.keys());
-    let results = e.inline(body, &[], &mut |e, node, ty| match keys.next() == Some(scalar) {
-        true => e.inline(&own, &[], &mut BodyBuilder::push)[0],
-        false => e.push(node, ty),
-    });
-    e.finish(&results)
+    replacing(rewriter, body, scalar, |e| e.inline(&own, &[], &mut BodyBuilder::push)[0])
 }
 
 /// Stores `scalar` as `[batch.., panel, reduced.., width]` of `stored`, and returns the load that

@@ -9,7 +9,7 @@ use eyrie_graph::{
     Scalar, Size, Structured, Tensor, Value, formula,
 };
 
-use crate::copies::{placed, used_axes};
+use crate::copies::{placed, replacing, used_axes};
 use crate::layout::sort_by_stride;
 use crate::operands::is_worth_packing;
 use crate::rewrite::{Rewriter, rewrite};
@@ -71,12 +71,7 @@ fn in_contraction(rewriter: &mut Rewriter, op: &Structured, codes: ElementType) 
 
     let position = axes(&extents);
     let index: Vec<_> = order.iter().map(|&axis| position[axis].clone()).collect();
-    let (mut e, mut keys) = (BodyBuilder::new(rewriter.values), op.body.nodes.keys());
-    let results = e.inline(&op.body, &[], &mut |e, node, ty| match keys.next() {
-        Some(scalar) if scalar == contraction.right => e.load(expanded, &index),
-        _ => e.push(node, ty),
-    });
-    Some(e.finish(&results))
+    Some(replacing(rewriter, &op.body, contraction.right, |e| e.load(expanded, &index)))
 }
 
 /// `body`, with 8 bits and a scale for each row in the tables that it looks rows up in. A lookup
