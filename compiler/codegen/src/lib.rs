@@ -10,6 +10,7 @@
 mod contraction;
 mod distribute;
 mod emit;
+mod estimate;
 mod gpu;
 mod likeness;
 mod name;

@@ -4,6 +4,7 @@ use eyrie_graph::{Body, ElementType, Node, ScalarOp, Size};
 
 use crate::Gpu;
 use crate::contraction::mmt4d;
+use crate::estimate::estimate;
 
 /// The columns that a workgroup of a GPU mostly reads at once.
 const GPU_PANEL: usize = 64;
@@ -158,7 +159,7 @@ impl Target {
         if self.calls_mmt4d(element) {
             return mmt4d::PANEL;
         }
-        let columns = columns.estimate().max(1) as usize;
+        let columns = estimate(columns);
         if self.gpu.is_some() {
             return columns.min(GPU_PANEL).next_power_of_two();
         }

@@ -10,6 +10,7 @@ use eyrie_kernel::{Inst, Product, Value};
 use super::Tiling;
 use crate::distribute::Span;
 use crate::emit::{Emitter, Point, lane, lane_stride};
+use crate::estimate::estimate;
 use crate::nest::{finish, over_axes, start_of};
 use crate::plan::{Config, Nest, Plan};
 use crate::workgroup::Workgroup;
@@ -31,7 +32,6 @@ type Matrix = [Value; 2];
 
 /// The tile of a workgroup that should do about `share` multiply-adds.
 pub fn config(plan: &Plan, nest: &Nest, share: usize) -> Config {
-    let estimate = |size: &Size| size.estimate().max(1) as usize;
     let (rows, depth) =
         (estimate(&plan.count(&plan.rows)), estimate(&Size::product(&nest.head.reduced)));
     // Rows share the cost of fetching a panel, and columns that of gathering a row.
@@ -49,7 +49,7 @@ fn evenly(count: usize, most: usize, step: usize) -> usize {
 
 pub fn emit(e: &mut Emitter, workgroup: &Workgroup, nest: &Nest, tiling: &Tiling) {
     let all = Span::whole(&nest.head.parallel[nest.head.parallel.len() - 1]);
-    let whole_rows = || evenly(all.count.estimate().max(1) as usize, WIDEST_BLOCK, PANEL);
+    let whole_rows = || evenly(estimate(&all.count), WIDEST_BLOCK, PANEL);
     let block = workgroup.plan.config.columns.unwrap_or_else(whole_rows);
     let call = Call { workgroup, nest, tiling, block, depth: Size::product(&nest.head.reduced) };
     let left = call.left(e);

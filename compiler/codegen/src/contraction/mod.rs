@@ -14,6 +14,7 @@ use self::tile::Multiplier;
 use crate::Target;
 use crate::distribute::Span;
 use crate::emit::{Emitter, Point, lane, lane_stride};
+use crate::estimate::estimate;
 use crate::nest::{finish, start_of};
 use crate::plan::Nest;
 use crate::workgroup::Workgroup;
@@ -83,16 +84,15 @@ impl Tiling {
     /// The columns of a block: as many panels as fit a share of the cache, split evenly.
     pub fn block(&self, head: &Structured, target: &Target) -> usize {
         // A block that is too narrow loses far less than one that overflows the cache.
-        const UNKNOWN_DEPTH: i64 = 1024;
+        const UNKNOWN_DEPTH: usize = 1024;
         let depth = Size::product(&head.reduced);
         let is_unknown = [&depth, &head.parallel[head.parallel.len() - 1]]
             .iter()
             .all(|side| side.as_const().is_none());
-        let depth = depth.estimate().max(if is_unknown { UNKNOWN_DEPTH } else { 1 }) as usize;
+        let depth = estimate(&depth).max(if is_unknown { UNKNOWN_DEPTH } else { 1 });
         let budget = target.cache_bytes / BLOCKS_IN_CACHE;
         let fitting = (budget / (depth * self.width * self.element.bytes())).clamp(1, 32);
-        let panels =
-            head.parallel[head.parallel.len() - 1].ceil_div(self.width).estimate().max(1) as usize;
+        let panels = estimate(&head.parallel[head.parallel.len() - 1].ceil_div(self.width));
         panels.div_ceil(panels.div_ceil(fitting)) * self.width
     }
 }

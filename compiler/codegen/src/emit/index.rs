@@ -145,7 +145,7 @@ impl Emitter {
     }
 
     /// A size that is the same throughout the dispatch, and so is left to the host.
-    fn constant(&mut self, size: Size) -> Value {
+    pub fn constant(&mut self, size: Size) -> Value {
         let position =
             self.constants.iter().position(|known| *known == size).unwrap_or_else(|| {
                 self.constants.push(size);

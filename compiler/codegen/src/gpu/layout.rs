@@ -3,8 +3,9 @@
 use eyrie_graph::Size;
 
 use super::product::{self, Factors};
-use super::{Gpu, estimate, power_below, teams};
+use super::{Gpu, power_below, teams};
 use crate::distribute::Distributed;
+use crate::estimate::estimate;
 use crate::plan::{Plan, Slot, Strategy};
 
 /// A tile's columns are a multiple of the longest vector.

@@ -128,11 +128,6 @@ fn lanes_within(number: &Size, extent: &Size, lanes: usize) -> Option<Size> {
     extent.exact_div(lanes).is_none().then(|| (extent - number * lanes).at_most(lanes))
 }
 
-/// About how large `size` is, and at least 1.
-fn estimate(size: &Size) -> usize {
-    size.estimate().clamp(1, 1 << 40) as usize
-}
-
 /// The largest power of two that is not above `n`, or 1.
 fn power_below(n: usize) -> usize {
     1 << n.max(1).ilog2()

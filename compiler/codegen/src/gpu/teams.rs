@@ -5,15 +5,14 @@
 //! the members of a team lie apart. A map, or a reduction in order, has teams of one.
 
 use eyrie_graph::size::delinearize;
-use eyrie_graph::{Reduction, Size};
+use eyrie_graph::{Reduction, ScalarOp, Size};
 use eyrie_kernel::gpu::GpuInst;
 use eyrie_kernel::{Inst, Value};
 
 use super::memory::{Exchange, carrier, extract};
-use super::{
-    Gpu, Group, Tile, dividing_lanes, estimate, finish, lanes_within, power_below, vector,
-};
+use super::{Gpu, Group, Tile, dividing_lanes, finish, lanes_within, power_below, vector};
 use crate::emit::{Emitter, Point};
+use crate::estimate::estimate;
 use crate::nest::over_axes;
 use crate::plan::{Nest, Plan, Strategy};
 
@@ -145,8 +144,9 @@ impl<'a> Team<'a> {
                 e.accumulate(reduction, &head.body, at, &sums)
             });
         }
+        let member = self.checked_member(e, &length);
         let take = |e: &mut Emitter, step: &Size, sums: Vec<Value>| {
-            let offset = vector(e, &(step * self.size + &self.member), &length, along);
+            let offset = vector(e, &(step * self.size + &member), &length, along);
             let mut at = Point { lanes: point.lanes * along, ..point.clone() };
             at.position[axes.clone()].clone_from_slice(&delinearize(&offset, &head.reduced));
             e.accumulate(reduction, &head.body, &at, &sums)
@@ -168,6 +168,23 @@ impl<'a> Team<'a> {
             1 => sums,
             _ => e.across_lanes(sums, |e, low, high| e.merge(reduction, low, high)),
         }
+    }
+
+    /// The member's position, for a reduction of this `length`. Over several axes, that may have
+    /// more steps than any tensor has elements, and too many to number in 32 bits. A member that
+    /// takes a step is below the length, so the minimum only makes the length one of the kernel's
+    /// indices, which the compiler or the driver checks.
+    fn checked_member(&self, e: &mut Emitter, length: &Size) -> Size {
+        if self.nest.head.reduced.len() < 2 || length.upper_bound() <= i64::from(i32::MAX) {
+            return self.member.clone();
+        }
+        let length = match length.as_const() {
+            Some(known) => e.b.index(known),
+            None => e.constant(length.clone()),
+        };
+        let member = e.size(&self.member);
+        let member = e.b.apply(ScalarOp::Min, &[member, length]);
+        e.counter(member, self.size.into())
     }
 
     /// Everyone's `sums` together, which only the first member is sure to get.

@@ -8,6 +8,7 @@ use eyrie_graph::Size;
 use super::{Nest, Plan};
 use crate::Target;
 use crate::contraction::{Tiling, mmt4d};
+use crate::estimate::estimate;
 
 /// Enough workgroups to keep a large machine busy, and to even out a small one.
 const WORKGROUPS: usize = 64;
@@ -106,11 +107,12 @@ impl Config {
         let column_work = (row_work / columns).max(1);
         let least = if tiling.is_compressed { EXPANSION_ROWS } else { tiling.rows };
         // With few rows, only the columns can give every worker something to do.
-        let affordable = share / (column_work * estimate(&plan.count(&plan.rows)).min(tiling.rows));
+        let rows = estimate(&plan.count(&plan.rows)).min(tiling.rows);
+        let affordable = share / column_work.saturating_mul(rows);
         let block = tiling.block(&nest.head, target).min(columns.next_multiple_of(tiling.width));
         let block = block.min((affordable / tiling.width).max(1) * tiling.width);
 
-        let work = column_work * block;
+        let work = column_work.saturating_mul(block);
         let most = (MOST_WORK / work).max(if tiling.is_compressed { FEWEST_BAND_ROWS } else { 1 });
         let fitted =
             Self::fitted(plan, Some(block), tiling.rows, least.max(LEAST_WORK / work), most.into());
@@ -134,8 +136,4 @@ impl Config {
 /// The fewest rows that fill whole register tiles of every tiling.
 pub fn row_step(tilings: &[&Tiling]) -> usize {
     (1..).find(|n| tilings.iter().all(|tiling| n % tiling.rows == 0)).unwrap_or(1)
-}
-
-fn estimate(size: &Size) -> usize {
-    size.estimate().max(1) as usize
 }

@@ -5,6 +5,7 @@ mod collapse;
 mod config;
 mod jam;
 mod storage;
+mod strategy;
 
 pub use choices::Choices;
 pub use config::Config;
@@ -13,9 +14,9 @@ use eyrie_graph::size::delinearize;
 use eyrie_graph::{Body, Configuration, Dispatch, Load, Size, Structured, Value, Values};
 pub use jam::Jam;
 pub use storage::Slot;
+pub use strategy::Strategy;
 
 use crate::Target;
-use crate::contraction::Tiling;
 
 /// A few rows of this length fit in the nearest cache together.
 const SHORT_ROW: i64 = 1024;
@@ -61,17 +62,6 @@ pub struct Nest {
     pub jam: Option<Jam>,
 }
 
-/// Which way a nest's vectors run.
-#[derive(Clone)]
-pub enum Strategy {
-    /// Along the last parallel axis.
-    Across,
-    /// Along the last reduced axis, and then the lanes are combined.
-    Along,
-    /// Along the columns of a contraction, several rows and vectors at a time.
-    Tiled(Tiling),
-}
-
 impl Plan {
     pub fn new(dispatch: &Dispatch, outputs: &[Value], values: &Values, target: &Target) -> Self {
         let workgroups = dispatch.workgroups.as_ref().expect("flow closes every region");
@@ -80,28 +70,13 @@ impl Plan {
         let stage =
             |&count: &usize| Stage::new(&ops.by_ref().take(count).collect::<Vec<_>>(), values);
         let mut stages: Vec<_> = workgroups.stages.iter().map(stage).collect();
-        let alone = stages.len() == 1;
-        let fixed = if alone { 0 } else { workgroups.shared_axes };
+        let chained = (stages.len() > 1).then_some(workgroups.shared_axes);
+        let fixed = chained.unwrap_or(0);
         stages.iter_mut().for_each(|stage| collapse::collapse_axes(stage, fixed, values));
 
-        let strategies: Vec<_> = stages
-            .iter()
-            .map(|stage| {
-                let tiled = Tiling::of(&stage.head, values, target);
-                let takes_rows = |tiling: &Tiling| {
-                    let columns = stage.head.parallel.len() - 1;
-                    fixed <= columns && (fixed..columns).all(|axis| tiling.batch.contains(&axis))
-                };
-                match tiled.filter(|tiling| alone || takes_rows(tiling)) {
-                    Some(mut tiling) => {
-                        tiling.rows = scripted.register_rows.unwrap_or(tiling.rows);
-                        Strategy::Tiled(tiling)
-                    }
-                    None if reduces_along_memory(&stage.head) => Strategy::Along,
-                    None => Strategy::Across,
-                }
-            })
-            .collect();
+        let choose =
+            |stage: &Stage| Strategy::choose(&stage.head, chained, &scripted, values, target);
+        let strategies: Vec<_> = stages.iter().map(choose).collect();
         let parallel = stages[0].head.parallel.clone();
         let shared = match strategies.as_slice() {
             [Strategy::Along] => parallel.len(),
@@ -112,29 +87,11 @@ impl Plan {
             strategies.iter().filter_map(Strategy::tiling).any(|tiling| tiling.batch.contains(axis))
         });
 
-        let is_internal = |value: &Value| stages.iter().any(|stage| stage.results.contains(value));
-        let mut inputs = Vec::new();
-        for Load { tensor, .. } in stages.iter().flat_map(Stage::loads) {
-            if !is_internal(tensor) && !inputs.contains(tensor) {
-                inputs.push(*tensor);
-            }
-        }
+        let inputs = inputs(&stages);
         let work = stages.iter().map(Stage::work).fold(0, i64::saturating_add);
-        // The first nest that wants a jam on a shared axis gets it, unless register tiles take the rows.
-        let (mut jam, is_tiled) = (None, strategies.iter().any(|s| s.tiling().is_some()));
-        let methods = stages.iter_mut().zip(strategies).map(|(stage, strategy)| {
-            let first = if is_tiled || jam.is_some() { shared } else { 0 };
-            let lanes = lanes([&stage.head.body, &stage.epilogue], target);
-            let own =
-                target.gpu.is_none().then(|| Jam::choose(stage, &strategy, first, lanes)).flatten();
-            jam = jam.or(own.filter(|own| own.axis < shared));
-            (strategy, own)
-        });
-        let methods = methods.collect();
-        // A short row mostly waits for its own reductions, which the next rows' work can fill.
-        let is_short = |stage: &Stage| stage.row_length(shared).estimate() <= SHORT_ROW;
-        let overlaps = !alone && stages.iter().all(is_short);
-        let group = jam.map_or(if overlaps { OVERLAPPED_ROWS } else { 1 }, |jam: Jam| jam.factor);
+        let (jams, jam) = choose_jams(&mut stages, &strategies, shared, target);
+        let group = jam.map_or_else(|| overlapped_rows(&stages, shared), |jam| jam.factor);
+        let methods = strategies.into_iter().zip(jams).collect();
         let (nests, slots) =
             storage::assign(&stages, methods, (shared, group), outputs, values, target);
         let (mut shared, outputs) = (parallel[..shared].to_vec(), outputs.to_vec());
@@ -199,42 +156,47 @@ impl Nest {
     }
 }
 
+/// The tensors that `stages` read and none of them computes, in order of first use.
+fn inputs(stages: &[Stage]) -> Vec<Value> {
+    let is_internal = |value: &Value| stages.iter().any(|stage| stage.results.contains(value));
+    let mut inputs = Vec::new();
+    for Load { tensor, .. } in stages.iter().flat_map(Stage::loads) {
+        if !is_internal(tensor) && !inputs.contains(tensor) {
+            inputs.push(*tensor);
+        }
+    }
+    inputs
+}
+
+/// Each stage's jam, and the one that is on a `shared` axis. The first stage that wants such a jam
+/// gets it, unless register tiles take the rows.
+fn choose_jams(
+    stages: &mut [Stage],
+    strategies: &[Strategy],
+    shared: usize,
+    target: &Target,
+) -> (Vec<Option<Jam>>, Option<Jam>) {
+    let (mut jam, is_tiled) = (None, strategies.iter().any(|s| s.tiling().is_some()));
+    let jams = Vec::from_iter(stages.iter_mut().zip(strategies).map(|(stage, strategy)| {
+        let first = if is_tiled || jam.is_some() { shared } else { 0 };
+        let lanes = lanes([&stage.head.body, &stage.epilogue], target);
+        let own =
+            target.gpu.is_none().then(|| Jam::choose(stage, strategy, first, lanes)).flatten();
+        jam = jam.or(own.filter(|own| own.axis < shared));
+        own
+    }));
+    (jams, jam)
+}
+
+/// The [group](Plan::group) of a plan without a jam. A short row mostly waits for its own
+/// reductions, which the next rows' work can fill.
+fn overlapped_rows(stages: &[Stage], shared: usize) -> usize {
+    let is_short = |stage: &Stage| stage.row_length(shared).estimate() <= SHORT_ROW;
+    if stages.len() > 1 && stages.iter().all(is_short) { OVERLAPPED_ROWS } else { 1 }
+}
+
 fn lanes(bodies: [&Body; 2], target: &Target) -> usize {
     let types =
         bodies.into_iter().flat_map(|body| body.results.iter().map(|&result| body.ty(result)));
     types.map(|element| target.lanes(element)).min().unwrap_or(1)
-}
-
-impl Strategy {
-    pub fn tiling(&self) -> Option<&Tiling> {
-        match self {
-            Strategy::Tiled(tiling) => Some(tiling),
-            _ => None,
-        }
-    }
-}
-
-/// Whether vectors along the last reduced axis need fewer gathers than those across the results.
-fn reduces_along_memory(head: &Structured) -> bool {
-    if head.reduced.is_empty()
-        || !head.reduction.as_ref().is_some_and(|reduction| reduction.reorder)
-    {
-        return false;
-    }
-    let extents = head.extents();
-    let cost = |axis: usize| {
-        let is_gather = |load: &&Load| {
-            let is_uneven = load.index[0].uses_data() || load.index[0].stride(axis).is_none();
-            head.body.typical_stride(&load.index[0], axis, &extents[axis]) > f64::from(!is_uneven)
-        };
-        const GATHER: f64 = 6.0;
-        const TYPICAL_LANES: i64 = 8;
-        let gathers = head.body.loads().filter(is_gather).count() as f64;
-        (1.0 + GATHER * gathers) / extents[axis].estimate().clamp(1, TYPICAL_LANES) as f64
-    };
-    // Combining the lanes at the end takes about as long as this many elements.
-    const COMBINING: f64 = 32.0;
-    let length = Size::product(&head.reduced).estimate().max(1) as f64;
-    let along = cost(extents.len() - 1) * (1.0 + COMBINING / length);
-    head.parallel.len().checked_sub(1).is_none_or(|last| along < cost(last))
 }

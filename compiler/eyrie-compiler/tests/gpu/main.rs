@@ -310,6 +310,26 @@ fn what_a_device_lacks_is_refused_by_name() {
 }
 
 #[test]
+fn a_reduction_of_more_steps_than_an_index_holds_is_refused() {
+    let distances = |n: &str| {
+        format!(
+            "function main(x = %0: f32[2, {n}]) {{
+               %1: f32[2] = reduce [{n}, {n}] {{ abs(sub(%0[@0, @1], %0[@0, @2])) }} by add
+               return y = %1
+             }}"
+        )
+    };
+    check(&distances("n"), Gpu::VULKAN, &[0, 3, 37]);
+    let options = simulated::options(Gpu::VULKAN);
+    assert!(refusal(&distances("70001"), &options).contains("exceeds 32 bits"));
+
+    let session = simulated::session(&model(&distances("n")).1, &options, &Gpu::VULKAN).unwrap();
+    let points = vec![0.0f32; 2 * 70_001];
+    let error = session.call(&[TensorView::new(&[2, 70_001], &points).unwrap()]).unwrap_err();
+    assert!(error.to_string().contains("exceeds 32 bits"), "{error}");
+}
+
+#[test]
 fn an_index_that_is_data_has_all_its_bits() {
     let text = "function main(x = %0: i64[n]) {
       %1: i64[n] = map { sub(index(4294967296*@0 + n), mul(4294967296, %0[@0])) }

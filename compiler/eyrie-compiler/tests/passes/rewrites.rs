@@ -120,3 +120,16 @@ fn rows_that_are_read_or_left_alone_are_kept() {
     assert_lacks(&flow(&filling("n - 1", "min(t, n - 1)", "%0"), &[5]), "append");
     assert_lacks(&flow(&filling("n", "min(t, 2)", "%0"), &[5]), "append");
 }
+
+#[test]
+fn a_product_over_many_symbolic_axes_is_planned() {
+    let sizes = "a, b, c, d, e, f, g, h";
+    let at = "@2, @3, @4, @5, @6, @7, @8, @9";
+    let text = format!(
+        "function main(x = %0: f32[8, {sizes}], y = %1: f32[{sizes}, 64]) {{
+           %2: f32[8, 64] = reduce [{sizes}] {{ mul(%0[@0, {at}], %1[{at}, @1]) }} by add
+           return z = %2
+         }}"
+    );
+    flow(&text, &[1, 2]);
+}

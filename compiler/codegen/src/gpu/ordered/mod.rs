@@ -9,9 +9,10 @@ use eyrie_kernel::gpu::Fence;
 use eyrie_kernel::{Access, Kernel, Value, numeric};
 
 use super::grid::{Grid, Group};
-use super::{Gpu, estimate, memory};
+use super::{Gpu, memory};
 use crate::distribute::{Distributed, Span};
 use crate::emit::{Emitter, Point};
+use crate::estimate::estimate;
 
 const MOST_INVOCATIONS: usize = 256;
 

@@ -5,7 +5,7 @@ use eyrie_kernel::Kernel;
 
 use super::{Job, once};
 use crate::emit::Emitter;
-use crate::gpu::estimate;
+use crate::estimate::estimate;
 use crate::gpu::memory::Exchange;
 
 /// A shorter column is not worth a workgroup.

@@ -8,7 +8,7 @@ use eyrie_kernel::Kernel;
 
 use super::{Job, nowhere};
 use crate::emit::Emitter;
-use crate::gpu::estimate;
+use crate::estimate::estimate;
 
 /// Each band of rows goes through all the updates, so there are at most this many.
 const MOST_BANDS: usize = 64;

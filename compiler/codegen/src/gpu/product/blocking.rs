@@ -5,7 +5,8 @@ use eyrie_kernel::gpu::{Format, ROW_BYTES};
 
 use super::Factors;
 use super::cores::{Core, FRAGMENT, LANES};
-use crate::gpu::{Gpu, Group, dividing_lanes, estimate};
+use crate::estimate::estimate;
+use crate::gpu::{Gpu, Group, dividing_lanes};
 use crate::plan::{Nest, Plan};
 
 /// The most that a slice takes of the sum for each layer, in steps of its core.

@@ -17,8 +17,9 @@ use eyrie_kernel::{Inst, Value};
 use self::blocking::Blocking;
 use self::staging::{Deferred, Stager};
 pub use self::tile::best_tile;
-use super::{Gpu, Group, Tile, estimate};
+use super::{Gpu, Group, Tile};
 use crate::emit::{Emitter, Point};
+use crate::estimate::estimate;
 use crate::plan::Nest;
 
 /// With fewer columns or a shorter sum than this, a block would mostly be padding.
