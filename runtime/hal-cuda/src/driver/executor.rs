@@ -135,7 +135,7 @@ fn dispatch(
 ) -> Result<()> {
     let (interface, grid) = (&kernel.interface, launch.workgroups);
     let (name, narrow) = (&interface.name, &interface.narrow_constants);
-    check_sizes(interface, resolved.bindings(launch), resolved.constants(launch))?;
+    check_sizes(interface, resolved.bindings(launch), resolved.constants(launch), launch.scratch)?;
     if grid.iter().zip(GRID).any(|(&count, most)| count > most) {
         let reason = format!("kernel `{name}` has {grid:?} workgroups, and CUDA allows {GRID:?}");
         return Err(Error::Unsupported(reason));
@@ -150,8 +150,13 @@ fn dispatch(
     Ok(())
 }
 
-/// Refuses sizes that are too large for a kernel's 32-bit indices.
-fn check_sizes(kernel: &PtxKernel, bindings: &[Region], constants: &[i64]) -> Result<()> {
+/// Refuses sizes that are too large for a kernel's 32-bit indices. The scratch is divided by bytes.
+fn check_sizes(
+    kernel: &PtxKernel,
+    bindings: &[Region],
+    constants: &[i64],
+    scratch: usize,
+) -> Result<()> {
     let PtxKernel { name, element_bytes, narrow_constants, .. } = kernel;
     if bindings.len() != element_bytes.len() || constants.len() < narrow_constants.len() {
         return Err(Error::Invalid(format!("kernel `{name}` is given the wrong arguments")));
@@ -159,7 +164,8 @@ fn check_sizes(kernel: &PtxKernel, bindings: &[Region], constants: &[i64]) -> Re
     let lengths = bindings.iter().zip(element_bytes);
     let lengths = lengths.map(|(region, &bytes)| (region.len / usize::from(bytes.max(1))) as i64);
     let sizes = constants.iter().zip(narrow_constants).filter(|(_, narrow)| **narrow);
-    match lengths.chain(sizes.map(|(&size, _)| size)).find(|&n| i32::try_from(n).is_err()) {
+    let sizes = sizes.map(|(&size, _)| size).chain([scratch as i64]);
+    match lengths.chain(sizes).find(|&n| i32::try_from(n).is_err()) {
         None => Ok(()),
         Some(size) => Err(Error::Unsupported(format!(
             "kernel `{name}` has a size of {size}, and a GPU's indices have 32 bits"
@@ -179,4 +185,24 @@ fn times(readings: Buffer) -> Result<Vec<(Instant, Duration)>> {
         )
     };
     Ok(clock.as_chunks().0.iter().map(time).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scratch_that_32_bits_cannot_divide_is_refused() {
+        let kernel = PtxKernel {
+            name: "rows".into(),
+            ptx: String::new(),
+            threads: 32,
+            shared_bytes: 0,
+            element_bytes: Vec::new(),
+            narrow_constants: Vec::new(),
+        };
+        assert!(check_sizes(&kernel, &[], &[], (1 << 31) - 64).is_ok());
+        let error = check_sizes(&kernel, &[], &[], 1 << 31).unwrap_err();
+        assert!(error.to_string().contains("`rows` has a size of 2147483648"), "{error}");
+    }
 }
