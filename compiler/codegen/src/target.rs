@@ -66,13 +66,7 @@ impl Target {
         vector_bytes: 64,
         cache_bytes: 1 << 20,
         tiles: &[tile(6, 4, 1.0), tile(8, 3, 1.01), tile(12, 2, 1.04), tile(12, 1, 1.3)],
-        integer_tiles: None,
-        microkernels: false,
-        dots: &[],
-        parts_pairs: false,
-        multiplies_by_lane: false,
-        multiplies_matrices: false,
-        gpu: None,
+        ..Self::AVX2
     };
 
     /// Thirty-two 128-bit registers, of which each row of a tile takes one for its left operand.
@@ -107,13 +101,8 @@ impl Target {
         vector_bytes: 512,
         cache_bytes: 512 << 10,
         tiles: &[tile(4, 1, 1.0)],
-        integer_tiles: None,
         microkernels: true,
-        dots: &[],
-        parts_pairs: false,
-        multiplies_by_lane: false,
-        multiplies_matrices: false,
-        gpu: None,
+        ..Self::AVX2
     };
 
     pub fn of_gpu(gpu: Gpu) -> Self {
