@@ -141,7 +141,11 @@ impl Emitter {
     /// Whether none of `conditions` is negative, unless that is certain.
     pub fn all_hold(&mut self, conditions: &[Size], data: &[Value]) -> Option<Value> {
         let open = conditions.iter().filter(|condition| !condition.is_nonnegative());
-        let mut values: Vec<_> = open.map(|condition| self.size_with(condition, data)).collect();
+        let signed = |condition: &Size| match self.outgrows_indices(condition) {
+            true => self.size_with(&condition.at_most(0).at_least(-1), data),
+            false => self.size_with(condition, data),
+        };
+        let mut values: Vec<_> = open.map(signed).collect();
         values.sort_by_key(|&value| self.b.depth(value));
         // One sign bit among them all is enough to fail.
         let signs = values.into_iter().reduce(|a, b| self.b.apply(ScalarOp::Or, &[a, b]))?;

@@ -42,6 +42,14 @@ impl Emitter {
         if self.is_wide { ElementType::I64 } else { self.b.index_type().element() }
     }
 
+    /// Whether `size` would be computed in 32 bits, and its static range needs more.
+    pub(super) fn outgrows_indices(&self, size: &Size) -> bool {
+        let fits = |bound: i64| i32::try_from(bound).is_ok();
+        self.element() == ElementType::I32
+            && size.is_static()
+            && !(fits(size.lower_bound()) && fits(size.upper_bound()))
+    }
+
     fn integer(&mut self, number: i64) -> Value {
         match self.is_wide {
             true => self.b.literal(Literal::from_int(ElementType::I64, number.into()), 1),
@@ -114,6 +122,14 @@ impl Emitter {
     fn atom(&mut self, atom: &Atom, data: &[Value]) -> Value {
         if is_fixed(atom) {
             return self.constant(atom.clone().into());
+        }
+        // Sums and products may wrap on the way to an index, but not on the way to a division or
+        // a comparison. A view of a broadcast can have more elements than any tensor.
+        let compares_or_divides =
+            matches!(atom, Atom::Div(..) | Atom::Mod(..) | Atom::Min(..) | Atom::Max(..));
+        if compares_or_divides && atom.operands().any(|operand| self.outgrows_indices(operand)) {
+            let wide = self.size_as_data(&atom.clone().into(), data);
+            return self.b.cast(wide, self.element());
         }
         let mut binary = |op, a: &Size, b: &Size| {
             let operands = [self.size_with(a, data), self.size_with(b, data)];

@@ -330,6 +330,15 @@ fn a_reduction_of_more_steps_than_an_index_holds_is_refused() {
 }
 
 #[test]
+fn an_index_may_pass_32_bits_on_its_way() {
+    let text = "function main(x = %0: f32[1000]) {
+      %1: f32[1000] = map { %0[(5000011*@0) / 7000003] }
+      return y = %1
+    }";
+    check(text, Gpu::VULKAN, &[1]);
+}
+
+#[test]
 fn an_index_that_is_data_has_all_its_bits() {
     let text = "function main(x = %0: i64[n]) {
       %1: i64[n] = map { sub(index(4294967296*@0 + n), mul(4294967296, %0[@0])) }
