@@ -21,7 +21,7 @@ mod target;
 mod work;
 mod workgroup;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use eyrie_graph::{Function, Launch, Op, OpKind, Size, Values};
@@ -46,11 +46,17 @@ impl Executable {
         let Function { values, body, .. } = function;
         let mut launched = HashMap::new();
         body.for_each_block(&mut |block| {
-            for op in &mut block.ops {
+            let mut checked = HashSet::new();
+            for mut op in std::mem::take(&mut block.ops) {
+                let checks = target.gpu.iter().flat_map(|_| gpu::reach::checks(&op, values));
+                for check in checks.filter(|check| checked.insert(check.clone())) {
+                    let (kind, source) = (OpKind::Check(check), op.source.clone());
+                    block.ops.push(Op { kind, results: Vec::new(), source });
+                }
                 let launch = match &op.kind {
                     OpKind::Dispatch(dispatch) => {
                         let (likeness, own) = Likeness::of(dispatch, &op.results, values);
-                        let first = || (self.launch(op, values, target), own.clone());
+                        let first = || (self.launch(&op, values, target), own.clone());
                         let (launch, tensors) = launched.entry(likeness).or_insert_with(first);
                         let renamed: HashMap<_, _> = tensors.iter().copied().zip(own).collect();
                         launch.clone().map(|mut launch| {
@@ -58,11 +64,12 @@ impl Executable {
                             launch
                         })
                     }
-                    _ => self.launch(op, values, target),
+                    _ => self.launch(&op, values, target),
                 };
                 if let Some(launch) = launch {
                     op.kind = OpKind::Launch(launch);
                 }
+                block.ops.push(op);
             }
         });
     }

@@ -17,6 +17,14 @@ fn is_fixed(atom: &Atom) -> bool {
     !matches!(atom, Atom::Axis { .. } | Atom::Data { .. }) && !atom.operands().any(Size::varies)
 }
 
+/// Whether no symbol is in `size`, or in the extent of an axis of it.
+fn has_static_range(size: &Size) -> bool {
+    !size.any(&|atom| match atom {
+        Atom::Axis { extent, .. } => !has_static_range(extent),
+        _ => matches!(atom, Atom::Symbol(_)),
+    })
+}
+
 /// `term` without the factors that vary.
 fn fixed_part(term: &Term) -> Size {
     let fixed = term.factors().iter().filter(|atom| is_fixed(atom));
@@ -46,7 +54,7 @@ impl Emitter {
     pub(super) fn outgrows_indices(&self, size: &Size) -> bool {
         let fits = |bound: i64| i32::try_from(bound).is_ok();
         self.element() == ElementType::I32
-            && size.is_static()
+            && has_static_range(size)
             && !(fits(size.lower_bound()) && fits(size.upper_bound()))
     }
 

@@ -10,6 +10,7 @@ mod layout;
 mod memory;
 pub mod ordered;
 mod product;
+pub mod reach;
 mod teams;
 
 pub use device::Gpu;

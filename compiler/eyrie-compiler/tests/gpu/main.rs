@@ -346,3 +346,19 @@ fn an_index_that_is_data_has_all_its_bits() {
     }";
     check(text, Gpu::CUDA, &[9]);
 }
+
+#[test]
+fn a_symbolic_index_past_32_bits_fails_the_call() {
+    let text = "function main(x = %0: f32[n]) {
+      %1: f32[100000, n] = map { %0[@1] }
+      %2: f32[100000*n] = reshape %1
+      %3: f32[n] = map { %2[100000*@0] }  at Slice \"sparse\"
+      return y = %3
+    }";
+    let options = simulated::options(Gpu::CUDA);
+    check_with(text, Gpu::CUDA, &options, &[0, 3]);
+    let session = simulated::session(&model(text).1, &options, &Gpu::CUDA).unwrap();
+    let x = vec![0f32; 100_003];
+    let error = session.call(&[TensorView::new(&[x.len()], &x).unwrap()]).unwrap_err().to_string();
+    assert!(error.contains("sparse") && error.contains("must fit in 32 bits"), "{error}");
+}
