@@ -25,6 +25,10 @@ const MOST_WEIGHT_BYTES: i64 = 5 << 18;
 /// A variable right operand that is larger than this both ways needs to be blocked for the cache.
 const WIDEST_HEAD: i64 = 512;
 const MOST_STAGES: usize = 16;
+/// A dispatch stops growing at so many operations, which keeps compile time linear.
+const MOST_MEMBERS: usize = 64;
+/// And at so many scalars, since the time to compile a kernel grows faster than its length.
+const MOST_SCALARS: usize = 1024;
 
 pub fn fuse(regions: &mut Regions, device: Device) {
     for root in regions.ops().keys().rev() {
@@ -48,7 +52,10 @@ fn grow(regions: &mut Regions, region: RegionId, device: Device) {
         }
         let stage: Vec<_> = reduction_before(regions, op).into_iter().chain([op]).collect();
         let members = [&stage, regions.members(region)].concat();
-        if is_profitable(regions, &members) && device.suits(regions, &members) {
+        if is_small_enough(regions, &members)
+            && is_profitable(regions, &members)
+            && device.suits(regions, &members)
+        {
             draw_in(regions, &stage, region);
             candidates.extend(producers(regions, &stage));
         }
@@ -77,6 +84,12 @@ fn reduction_before(regions: &Regions, op: OpId) -> Option<OpId> {
             && regions.users(producer).all(|user| user == op)
             && stage::continues(&[reduction], &regions.ops()[op], regions.values())
     })
+}
+
+fn is_small_enough(regions: &Regions, members: &[OpId]) -> bool {
+    let bodies = members.iter().filter_map(|&op| regions.ops()[op].as_structured());
+    members.len() <= MOST_MEMBERS
+        && bodies.map(|op| op.body.nodes.len()).sum::<usize>() <= MOST_SCALARS
 }
 
 fn is_profitable(regions: &Regions, members: &[OpId]) -> bool {

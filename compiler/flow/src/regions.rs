@@ -1,6 +1,6 @@
 //! The primitives that form dispatch regions. Whatever calls them, the program stays the same.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use eyrie_graph::{Block, Dispatch, Op, OpKind, Value, Values, Workgroups};
@@ -56,8 +56,11 @@ pub struct Regions<'a> {
     homes: SecondaryMap<OpId, Option<RegionId>>,
     /// The operations that clones have left without a use.
     removed: EntitySet<OpId>,
-    producers: SecondaryMap<Value, Option<OpId>>,
-    users: SecondaryMap<Value, Vec<OpId>>,
+    /// Hashed, since a small block's values may have numbers as high as any.
+    producers: HashMap<Value, OpId>,
+    users: HashMap<Value, Vec<OpId>>,
+    /// The block's results.
+    yielded: HashSet<Value>,
 }
 
 impl<'a> Regions<'a> {
@@ -68,8 +71,19 @@ impl<'a> Regions<'a> {
     ) -> Self {
         let list = std::mem::take(&mut block.ops);
         let (ops, regions, homes, removed, producers, users) = Default::default();
-        let mut all =
-            Self { block, values, constants, ops, regions, homes, removed, producers, users };
+        let yielded = block.results.iter().copied().collect();
+        let mut all = Self {
+            block,
+            values,
+            constants,
+            ops,
+            regions,
+            homes,
+            removed,
+            producers,
+            users,
+            yielded,
+        };
         list.into_iter().for_each(|op| _ = all.add(op));
         all
     }
@@ -131,7 +145,7 @@ impl<'a> Regions<'a> {
         while let Some(op) = pending.pop() {
             if self.remove_if_unused(op) {
                 pending
-                    .extend(self.ops[op].operands().into_iter().filter_map(|v| self.producers[v]));
+                    .extend(self.ops[op].operands().into_iter().filter_map(|v| self.producer(v)));
             }
         }
     }
@@ -151,14 +165,10 @@ impl<'a> Regions<'a> {
 
     /// Writes the operations back, each region as a dispatch.
     pub fn finish(self) {
-        let mut escapes = SecondaryMap::<Value, bool>::new();
-        self.block.results.iter().for_each(|&result| escapes[result] = true);
-        for (id, op) in &self.ops {
-            for &result in &op.results {
-                escapes[result] |=
-                    self.users[result].iter().any(|&u| self.homes[u] != self.homes[id]);
-            }
-        }
+        let escapes = |result: &Value| {
+            let home = self.homes[self.producers[result]];
+            self.yielded.contains(result) || self.readers(*result).any(|it| self.homes[it] != home)
+        };
         let placed = self.ops.iter().filter_map(|(id, op)| {
             let Some(home) = self.homes[id] else {
                 return (!self.removed.contains(id)).then(|| op.clone());
@@ -166,14 +176,14 @@ impl<'a> Regions<'a> {
             let region = Some(&self.regions[home]).filter(|region| region.place == id)?;
             let ops: Vec<_> =
                 region.members.iter().map(|&member| self.ops[member].clone()).collect();
-            let results =
-                ops.iter().flat_map(|op| op.results.clone()).filter(|&r| escapes[r]).collect();
+            let results = ops.iter().flat_map(|op| op.results.clone()).filter(escapes).collect();
             let source =
                 ops.iter().fold(ops.first()?.source.clone(), |all, op| all.merge(&op.source));
             let kind = OpKind::Dispatch(Dispatch { ops, workgroups: region.workgroups.clone() });
             Some(Op { kind, results, source })
         });
-        self.block.ops = placed.collect();
+        let placed = placed.collect();
+        self.block.ops = placed;
     }
 
     pub fn values(&self) -> &Values {
@@ -209,12 +219,16 @@ impl<'a> Regions<'a> {
     }
 
     pub fn producer(&self, value: Value) -> Option<OpId> {
-        self.producers[value]
+        self.producers.get(&value).copied()
     }
 
     /// The operations that read a result of `op`.
     pub fn users(&self, op: OpId) -> impl Iterator<Item = OpId> {
-        self.ops[op].results.iter().flat_map(|&result| self.users[result].iter().copied())
+        self.ops[op].results.iter().flat_map(|&result| self.readers(result))
+    }
+
+    fn readers(&self, value: Value) -> impl Iterator<Item = OpId> {
+        self.users.get(&value).into_iter().flatten().copied()
     }
 
     fn place_of(&self, op: OpId) -> OpId {
@@ -243,7 +257,7 @@ impl<'a> Regions<'a> {
             return Err(Refusal::NotSucceeding);
         }
         let operands = self.ops[op].operands().into_iter().filter(|v| !clones.contains_key(v));
-        let mut producers = operands.filter_map(|operand| self.producers[operand]);
+        let mut producers = operands.filter_map(|operand| self.producer(operand));
         // An operation may rely on any check before it, and on any size that has been bound.
         let settles_sizes = |&between: &OpId| {
             let between = &self.ops[between];
@@ -256,8 +270,10 @@ impl<'a> Regions<'a> {
 
     fn add(&mut self, op: Op) -> OpId {
         let id = self.ops.next_key();
-        op.results.iter().for_each(|&result| self.producers[result] = Some(id));
-        op.operands().into_iter().for_each(|operand| self.users[operand].push(id));
+        self.producers.extend(op.results.iter().map(|&result| (result, id)));
+        op.operands()
+            .into_iter()
+            .for_each(|operand| self.users.entry(operand).or_default().push(id));
         self.ops.push(op)
     }
 
@@ -285,14 +301,14 @@ impl<'a> Regions<'a> {
         self.ops[reader]
             .operands()
             .into_iter()
-            .for_each(|operand| self.users[operand].push(reader));
+            .for_each(|operand| self.users.entry(operand).or_default().push(reader));
     }
 
     fn remove_if_unused(&mut self, op: OpId) -> bool {
         let is_unused = !self.removed.contains(op)
             && self.ops[op].as_structured().is_some()
             && self.users(op).next().is_none()
-            && !self.ops[op].results.iter().any(|result| self.block.results.contains(result));
+            && !self.ops[op].results.iter().any(|result| self.yielded.contains(result));
         if is_unused {
             self.forget_reads(op);
             self.removed.insert(op);
@@ -308,7 +324,7 @@ impl<'a> Regions<'a> {
 
     fn forget_reads(&mut self, reader: OpId) {
         for operand in self.ops[reader].operands() {
-            self.users[operand].retain(|&user| user != reader);
+            self.users.entry(operand).or_default().retain(|&user| user != reader);
         }
     }
 }

@@ -5,8 +5,6 @@
 
 use std::collections::HashSet;
 
-use cranelift_entity::EntitySet;
-
 use crate::{Block, Op, OpKind, Size, Symbol, Value};
 
 /// Runs one of two blocks, whose results are the operation's.
@@ -111,11 +109,10 @@ impl Block {
     /// Removes, at every depth, the operations that have no effect and whose results nothing needs.
     pub fn remove_dead_ops(&mut self) {
         self.for_each_block(&mut |block| {
-            let mut live = EntitySet::new();
-            live.extend(block.results.iter().copied());
+            let mut live = HashSet::<Value>::from_iter(block.results.iter().copied());
             block.ops.reverse();
             block.ops.retain(|op| {
-                let needed = op.has_effect() || op.results.iter().any(|&r| live.contains(r));
+                let needed = op.has_effect() || op.results.iter().any(|r| live.contains(r));
                 if needed {
                     live.extend(op.operands());
                 }

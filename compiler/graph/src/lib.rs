@@ -13,6 +13,7 @@ pub mod ir;
 pub mod limits;
 mod ordered;
 pub mod scalar;
+mod scoped;
 pub mod size;
 mod source;
 pub mod text;
@@ -32,6 +33,7 @@ pub use ir::{
 };
 pub use ordered::{Ordered, Procedure};
 pub use scalar::ScalarOp;
+pub use scoped::Scoped;
 pub use size::{Atom, Size, Symbol, Term};
 pub use source::{Origin, Pin, Source};
 pub use verify::{verify, verify_module};

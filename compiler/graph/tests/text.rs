@@ -95,6 +95,11 @@ fn faults_are_named() {
         ("%2: i64[] = reduce [2] { %1[@0] } from 0.0 by add", "the initial values"),
         ("%2: i64[] = reduce [2] { %1[@0] } from 0 by { lt($0, $1) }", "the combiner must"),
         ("%2: i64[] = reduce [2] { %1[@0] } from 0 by { %1[0] }", "loads nothing"),
+        ("%2: i64[] = reduce [2] { %1[@0] } from 5 by add", "5 is not the combiner's identity"),
+        (
+            "%2: f32[] = reduce [n] { %0[@0, 0] } from 2.0 by { mul($1, $0) }",
+            "is not the combiner's",
+        ),
         ("%1 = dispatch { %2: i64[] = map { 1 } }", "%1 is not computed in the dispatch"),
         ("dispatch { %2: i64[] = map { 1 } } %3: i64[1] = reshape %2", "%2 is not defined here"),
         ("dispatch stages [2] sharing 0 { %2: i64[] = map { 1 } }", "share out"),

@@ -23,10 +23,11 @@ pub fn extend_in_place(function: &mut Function) {
     // The room is found as the call starts, before any size that depends on data.
     let is_known = |size: &Size| !size.any(&|a| matches!(a, Atom::Symbol(s) if !known.contains(s)));
     let prefix = unused_prefix(values);
+    // Globals come last, and are the surest to come back.
+    let outputs: HashMap<_, _> = body.results.iter().copied().zip(0usize..).collect();
 
     for mut op in std::mem::take(&mut body.ops) {
-        // Globals come last, and are the surest to come back.
-        let output = body.results.iter().rposition(|result| op.results == [*result]);
+        let output = op.results.first().and_then(|result| outputs.get(result).copied());
         // A script that has placed the operation in a dispatch gets its way.
         let output = output.filter(|_| op.source.pin().is_none());
         let found = output.zip(op.as_structured().and_then(|op| as_join(op, values)));

@@ -1,5 +1,7 @@
 //! Computes a map inside its only reader, where that repeats no work.
 
+use std::collections::HashMap;
+
 use cranelift_entity::SecondaryMap;
 use eyrie_graph::size::axes;
 use eyrie_graph::{
@@ -22,20 +24,23 @@ pub fn fuse_maps(function: &mut Function) {
 /// Nothing is fused into a block from outside, since a loop would repeat it.
 fn fuse_once(body: &mut Block, values: &Values, constant: &mut SecondaryMap<Value, bool>) -> bool {
     let reads = count_reads(&body.ops, &body.results);
-    let mut producers = SecondaryMap::<Value, Option<usize>>::new();
+    let mut producers = HashMap::<Value, usize>::new();
     let mut changed = false;
     for position in 0..body.ops.len() {
         let (earlier, [op, ..]) = body.ops.split_at_mut(position) else { break };
         let hoisted = is_constant(op, values, constant);
         for &result in &op.results {
-            (producers[result], constant[result]) = (Some(position), hoisted);
+            producers.insert(result, position);
+            constant[result] = hoisted;
         }
         for block in op.blocks_mut() {
             changed |= fuse_once(block, values, constant);
         }
         let is_map = op.as_structured().is_some_and(|op| op.reduction.is_none());
         changed |= fuse_into(op, values, &|load| {
-            let producer = &earlier[producers[load.tensor].filter(|_| reads[load.tensor] == 1)?];
+            let position =
+                producers.get(&load.tensor).filter(|_| reads.get(&load.tensor) == Some(&1))?;
+            let producer: &Op = &earlier[*position];
             // What is constant is better computed once, when compiling, unless that swells it.
             (constant[load.tensor] == hoisted || is_map && swells(producer, values))
                 .then_some(producer)
@@ -52,13 +57,13 @@ fn swells(op: &Op, values: &Values) -> bool {
 }
 
 /// How many loads, other operands and function results name each value.
-fn count_reads(ops: &[Op], results: &[Value]) -> SecondaryMap<Value, usize> {
-    let mut reads = SecondaryMap::new();
+fn count_reads(ops: &[Op], results: &[Value]) -> HashMap<Value, usize> {
+    let mut reads = HashMap::new();
     let operands = ops.iter().flat_map(|op| match op.as_structured() {
         Some(op) => op.body.loads().map(|load| load.tensor).collect(),
         None => op.operands(),
     });
-    operands.chain(results.iter().copied()).for_each(|value| reads[value] += 1);
+    operands.chain(results.iter().copied()).for_each(|value| *reads.entry(value).or_default() += 1);
     reads
 }
 

@@ -8,6 +8,9 @@ use crate::rewrite::Rewriter;
 /// Past this many in one index, a copy is cheaper than the arithmetic, which grows exponentially.
 const MOST_DIVISIONS: usize = 8;
 
+/// Likewise for the conditions of one load's guard, to which every padding adds.
+const MOST_CONDITIONS: usize = 32;
+
 /// What loads see through.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Through {
@@ -95,7 +98,7 @@ fn read_through(builder: &mut BodyBuilder, outer: &Load, op: &Structured) -> Opt
     if let Some(Guard { conditions, fill }) = &inner.guard {
         let fill = builder.push(op.body.node(*fill).clone(), op.body.ty(*fill));
         let guard = guard.get_or_insert(Guard { conditions: Vec::new(), fill });
-        if guard.fill != fill {
+        if guard.fill != fill || guard.conditions.len() > MOST_CONDITIONS {
             return None;
         }
         guard.conditions.extend(at(conditions));

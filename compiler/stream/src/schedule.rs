@@ -1,6 +1,6 @@
 //! A function as commands on places in memory.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use eyrie_graph::{
     Check, Extend, Launch, Measure, Size, Source, Symbol, Tensor, Type, Value, Values, Weight,
 };
@@ -19,13 +19,14 @@ pub struct Schedule {
     pub(crate) weights: Vec<(Weight, Type)>,
     /// In order of first use, which is the order in which a call reads them.
     pub(crate) constants: Vec<Tensor>,
+    /// In order of their stages, since a stage adds slots only while it is the latest.
     pub(crate) slots: PrimaryMap<Slot, Occupants>,
     pub(crate) variables: usize,
     pub(crate) stages: Vec<Stage>,
 }
 
 /// A range of an arena that values with disjoint lifetimes take turns in.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Slot(u32);
 entity_impl!(Slot, "slot");
 
@@ -172,7 +173,9 @@ pub(crate) enum Place {
 impl Schedule {
     /// The slots of a stage's arena, from its start.
     pub(crate) fn arena(&self, stage: usize) -> impl Iterator<Item = (Slot, &[Type])> {
-        let slots = self.slots.iter().filter(move |(_, slot)| slot.stage == stage);
+        let first = self.slots.values().as_slice().partition_point(|slot| slot.stage < stage);
+        let slots = (first..self.slots.len()).map(Slot::new).map(|slot| (slot, &self.slots[slot]));
+        let slots = slots.take_while(move |(_, slot)| slot.stage == stage);
         slots.map(|(slot, occupants)| (slot, occupants.types.as_slice()))
     }
 }

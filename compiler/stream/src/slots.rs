@@ -4,6 +4,8 @@
 //! and the host program adds up the slots' sizes at each call. Estimates only steer the choice:
 //! a slot always grows to hold its largest occupant.
 
+use std::collections::HashSet;
+
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use eyrie_graph::Type;
 
@@ -16,9 +18,14 @@ const MOST_SLACK: f64 = 4.0;
 /// Slots below this size are all alike.
 const SMALL_BYTES: f64 = 1024.0;
 
+/// Only so many of the free slots are considered, the latest ones, which keeps planning linear.
+const MOST_CONSIDERED: usize = 1024;
+
 #[derive(Default)]
 pub(crate) struct Slots {
     slots: PrimaryMap<Slot, Occupants>,
+    /// Every slot's types, to look one up.
+    occupants: HashSet<(Slot, Type)>,
     estimates: SecondaryMap<Slot, f64>,
     /// The most recently freed comes last: it is the likeliest to be still in cache.
     free: Vec<Slot>,
@@ -30,7 +37,8 @@ impl Slots {
         let need = estimate(ty);
         let size = |&position: &usize| self.estimates[self.free[position]];
         // An arena is sized when its stage starts, so an older one has no room for newer sizes.
-        let usable = (0..self.free.len()).filter(|&n| self.slots[self.free[n]].stage >= known);
+        let latest = self.free.len().saturating_sub(MOST_CONSIDERED)..self.free.len();
+        let usable = latest.filter(|&n| self.slots[self.free[n]].stage >= known);
         let fitting = usable.clone().rfind(|n| (need..=need * MOST_SLACK).contains(&size(n)));
         let least_growth = || {
             let smaller = usable.clone().filter(|n| size(n) < need);
@@ -40,7 +48,7 @@ impl Slots {
             Some(position) => self.free.remove(position),
             None => self.slots.push(Occupants { stage, types: Vec::new() }),
         };
-        if !self.slots[slot].types.contains(ty) {
+        if self.occupants.insert((slot, ty.clone())) {
             self.slots[slot].types.push(ty.clone());
         }
         self.estimates[slot] = self.estimates[slot].max(need);

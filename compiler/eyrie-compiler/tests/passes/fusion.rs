@@ -93,3 +93,11 @@ fn attention_with_its_batch_and_heads_merged_is_one_dispatch_too() {
     );
     assert_eq!(dispatches(&flow)[2], "stages [1, 1, 1, 1] sharing 3", "{flow}");
 }
+
+#[test]
+fn a_long_chain_is_cut_into_dispatches_of_a_bounded_size() {
+    let step = |n| format!("%{}: i32[n] = map {{ xor(mul(%{n}[@0], 3:i32), %0[@0]) }}\n", n + 1);
+    let steps = String::from_iter((0..1500).map(step));
+    let text = format!("function main(x = %0: i32[n]) {{ {steps} return y = %1500 }}");
+    assert!((3..=6).contains(&dispatches(&flow(&text, &[5])).len()));
+}

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{BodyBuilder, Builder, Flag, Scoped};
-use crate::{Atom, Relation, Result, Scalar, Size, Value};
+use super::{BodyBuilder, Builder, Flag};
+use crate::{Atom, Relation, Result, Scalar, Scoped, Size, Value};
 
 const MISMATCH: &str = "sizes that broadcast together must be equal or 1";
 

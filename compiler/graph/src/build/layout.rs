@@ -5,6 +5,9 @@ use eyrie_types::{ElementType, Literal};
 use super::Builder;
 use crate::{Result, Size, Value};
 
+/// A join tests each of its parts at each element, so one of more parts is made of shorter ones.
+const MOST_PARTS: usize = 64;
+
 /// Evenly spaced positions along an axis.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stride {
@@ -82,6 +85,11 @@ impl Builder {
         let Some(&first) = parts.first() else {
             return Err(self.error("there is nothing to join"));
         };
+        if parts.len() > MOST_PARTS {
+            let runs = parts.chunks(MOST_PARTS / 4).map(|run| self.concat(run, axis));
+            let runs = runs.collect::<Result<Vec<_>>>()?;
+            return self.concat(&runs, axis);
+        }
         let mut shape = self.shape(first);
         for &part in parts {
             let (expected, found) = (self.element(first), self.element(part));

@@ -18,7 +18,6 @@ mod ordered;
 mod ranking;
 mod rules;
 mod scope;
-mod scoped;
 mod state;
 mod symbols;
 mod track;
@@ -36,11 +35,10 @@ pub use list::{List, Shapes};
 pub use ranking::precedes;
 pub use symbols::Epoch;
 
-use self::scoped::Scoped;
 use crate::size::axes;
 use crate::{
     Body, Check, Error, Function, Node, Op, OpKind, Reduction, Relation, Result, Role, Scalar,
-    Size, Source, Structured, Symbol, Type, Value, limits,
+    Scoped, Size, Source, Structured, Symbol, Type, Value, limits,
 };
 
 /// Builds a [`Function`].

@@ -13,18 +13,18 @@ impl Builder {
     ) -> Result<(Block, T)> {
         let source = self.source.clone();
         let (checks, names, broadcasts) =
-            (self.checks.len(), self.names.len(), self.broadcasts.len());
-        let (elements, bound) = (self.tracked.elements.len(), self.tracked.bound.len());
+            (self.checks.mark(), self.names.mark(), self.broadcasts.mark());
+        let (elements, bound) = (self.tracked.elements.mark(), self.tracked.bound.mark());
         self.open_scope();
         let mut block = Block::default();
         let outcome = build(self, &mut block);
         block.ops = self.close_scope();
         self.source = source;
-        self.checks.truncate(checks);
-        self.names.truncate(names);
-        self.broadcasts.truncate(broadcasts);
-        self.tracked.elements.truncate(elements);
-        self.tracked.bound.truncate(bound);
+        self.checks.rewind(checks);
+        self.names.rewind(names);
+        self.broadcasts.rewind(broadcasts);
+        self.tracked.elements.rewind(elements);
+        self.tracked.bound.rewind(bound);
         Ok((block, outcome?))
     }
 

@@ -8,10 +8,11 @@ use std::rc::Rc;
 use cranelift_entity::EntityRef;
 use eyrie_types::{ElementType, Literal, Tensor, TensorExt};
 
-use super::{Builder, Flag, Scoped};
+use super::{Builder, Flag};
 use crate::size::{delinearize, linearize};
 use crate::{
-    Atom, Body, Check, Node, OpKind, Relation, Result, ScalarOp, Size, Structured, Symbol, Value,
+    Atom, Body, Check, Node, OpKind, Relation, Result, ScalarOp, Scoped, Size, Structured, Symbol,
+    Value,
 };
 
 /// A longer tensor is data, not a shape.
@@ -257,14 +258,12 @@ impl Builder {
         }
     }
 
-    /// Whether `size` takes a loop's counter beyond 32 bits, by a large factor or offset.
-    fn scrambles_a_trip(&self, size: &Size) -> bool {
-        const LARGE: u64 = 1 << 16;
-        let mut numbers = size.terms().iter().map(|term| term.coefficient());
-        let is_large = |number: i64| number.unsigned_abs() > LARGE;
-        (numbers.any(is_large) || is_large(size.constant_term()))
+    /// Whether `size` is taken beyond 32 bits by a large factor or offset. For a loop's counter,
+    /// which is not multiplied out into a count of elements, a smaller one is suspect.
+    fn is_scrambled(&self, size: &Size) -> bool {
+        let has_trip = size.any(&|atom| self.trips.iter().any(|trip| trip.as_atom() == Some(atom)));
+        !size.has_numbers_below(if has_trip { (1 << 16) + 1 } else { 1 << 24 })
             && (size.lower_bound() < i32::MIN.into() || size.upper_bound() > i32::MAX.into())
-            && size.any(&|atom| self.trips.iter().any(|trip| trip.as_atom() == Some(atom)))
     }
 
     /// `size` as an element of type `ty`.
@@ -276,8 +275,8 @@ impl Builder {
             None if ty == ElementType::Bool => Some((!Flag::equal(&size, 0)).into()),
             // A hash, or a choice between a size and `i64::MAX`, is left to a kernel.
             None if ty == ElementType::I64 => size.is_arithmetic_on_sizes().then_some(size),
-            // A hash of a loop's counter is meant to wrap, which is left to a kernel too.
-            None if ty == ElementType::I32 && self.scrambles_a_trip(&size) => None,
+            // So is a hash in 32 bits.
+            None if ty == ElementType::I32 && self.is_scrambled(&size) => None,
             // Some exporters do all their shape arithmetic in 32 bits.
             None if ty == ElementType::I32 => {
                 let message = "a size must fit in 32 bits";

@@ -76,7 +76,7 @@ impl<'a> Frame<'a> {
             }
             last_use.extend(op.results.iter().map(|&value| (value, position)));
         }
-        last_use.retain(|value, _| !block.results.contains(value));
+        block.results.iter().for_each(|result| _ = last_use.remove(result));
         for (position, op) in block.ops.iter().enumerate() {
             self.execute(op)?;
             for value in op.operands().iter().chain(&op.results) {

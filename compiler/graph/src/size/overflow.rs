@@ -32,7 +32,7 @@ impl Size {
                 && self.substitute(&ordinary).never_wraps()
     }
 
-    fn has_numbers_below(&self, bound: u128) -> bool {
+    pub(crate) fn has_numbers_below(&self, bound: u128) -> bool {
         let coefficients = self.terms().iter().map(|term| term.coefficient);
         coefficients.chain([self.constant]).all(|number| number.unsigned_abs() < bound)
     }

@@ -10,7 +10,7 @@ impl<'a> Scope<'a> {
         self.sizes([&branch.condition])?;
         for block in &branch.branches {
             ensure!(block.parameters.is_empty(), "a branch has no parameters");
-            self.nested(|scope| scope.block(block))?;
+            self.nested(block, |scope| scope.block(block))?;
             self.pass(&block.results, &op.results, &branch.result_sizes)?;
         }
         branch.result_sizes.iter().try_for_each(|measure| self.declare(&measure.symbol))
@@ -20,7 +20,7 @@ impl<'a> Scope<'a> {
         let While { counter, initial, body, parameter_sizes, result_sizes, .. } = repeat;
         self.sizes([&repeat.enters])?;
         initial.iter().try_for_each(|&value| self.used(value).map(drop))?;
-        self.nested(|scope| {
+        self.nested(body, |scope| {
             scope.declare(counter)?;
             parameter_sizes.iter().try_for_each(|measure| scope.declare(&measure.symbol))?;
             scope.block(body)?;
@@ -65,11 +65,14 @@ impl<'a> Scope<'a> {
         Ok(())
     }
 
-    /// Runs `check`, and then forgets what that defined.
-    fn nested(&mut self, check: impl FnOnce(&mut Self) -> Verdict) -> Verdict {
-        let outside = (self.visible.clone(), self.symbols.clone());
+    /// Runs `check` on `block`, and then forgets what that defined.
+    fn nested(&mut self, block: &Block, check: impl FnOnce(&mut Self) -> Verdict) -> Verdict {
+        let outside = self.symbols.mark();
         check(self)?;
-        (self.visible, self.symbols) = outside;
+        self.symbols.rewind(outside);
+        for &value in block.ops.iter().flat_map(|op| &op.results).chain(&block.parameters) {
+            self.visible.remove(value);
+        }
         Ok(())
     }
 
@@ -84,8 +87,8 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn declare(&mut self, symbol: &'a Symbol) -> Verdict {
-        let earlier = self.symbols.insert(&symbol.name, symbol);
-        ensure!(earlier.is_none(), "the symbol {symbol} already has a value");
+        let is_new = self.symbols.insert(&symbol.name, symbol);
+        ensure!(is_new, "the symbol {symbol} already has a value");
         Ok(())
     }
 

@@ -1,12 +1,11 @@
 //! Checks that a function is well formed. It runs after every phase, so it attempts no proofs.
 
-use std::collections::HashMap;
-
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, PrimaryMap};
 
 use crate::{
-    Atom, Body, Dispatch, ElementType, Function, Load, Node, Op, OpKind, Ordered, Reduction, Size,
-    Structured, Symbol, Type, Value, Values, Workgroups,
+    Atom, Body, Dispatch, ElementType, Function, Literal, Load, Node, Op, OpKind, Ordered,
+    Procedure, Reduction, Scalar, Scoped, Size, Structured, Symbol, Type, Value, Values,
+    Workgroups, interpret,
 };
 
 type Verdict = Result<(), String>;
@@ -32,14 +31,14 @@ pub fn verify(function: &Function) -> Result<(), String> {
         values,
         defined: EntitySet::new(),
         visible: EntitySet::new(),
-        symbols: HashMap::new(),
+        symbols: Scoped::default(),
     };
     let mut check = || {
         ensure!(input_names.len() == body.parameters.len(), "each input needs one name");
         ensure!(output_names.len() == body.results.len(), "each output needs one name");
         let sizes = body.parameters.iter().filter_map(|&v| values.get(v)).flat_map(|ty| &ty.shape);
         for symbol in sizes.filter_map(Size::as_symbol) {
-            scope.symbols.entry(&symbol.name).or_insert(symbol);
+            scope.symbols.insert(&symbol.name, symbol);
         }
         for op in &body.ops {
             if let OpKind::Extend(extend) = &op.kind {
@@ -54,13 +53,37 @@ pub fn verify(function: &Function) -> Result<(), String> {
     check().map_err(|fault| format!("function {name}: {fault}"))
 }
 
+/// A reduction in any order may start each of its parts from the initial values. That is harmless
+/// if combining those with themselves changes nothing.
+fn regrouping(Reduction { init, combiner, reorder }: &Reduction) -> Verdict {
+    if !reorder {
+        return Ok(());
+    }
+    let mut scalars = PrimaryMap::<Scalar, Literal>::new();
+    for (node, ty) in combiner.nodes.values() {
+        let operands = Vec::from_iter(node.operands().iter().map(|&operand| scalars[operand]));
+        scalars.push(match node {
+            Node::Literal(literal) => *literal,
+            Node::Argument(position) => init[position % init.len()],
+            Node::Apply(op, _) => interpret::apply(*op, &operands, *ty),
+            _ => operands[0],
+        });
+    }
+    for (&result, &start) in combiner.results.iter().zip(init) {
+        let [again, once] = [scalars[result], start].map(Literal::to_f64);
+        let is_same = start.ty().is_float() && (again == once || again.is_nan() && once.is_nan());
+        ensure!(is_same || scalars[result] == start, "{start} is not the combiner's identity");
+    }
+    Ok(())
+}
+
 /// What has been defined so far.
 struct Scope<'a> {
     values: &'a Values,
     defined: EntitySet<Value>,
     /// Those of `defined` that are not private to a dispatch or a block that has ended.
     visible: EntitySet<Value>,
-    symbols: HashMap<&'a str, &'a Symbol>,
+    symbols: Scoped<&'a str, &'a Symbol>,
 }
 
 /// What the nodes of a body may refer to.
@@ -96,9 +119,9 @@ impl<'a> Scope<'a> {
         for atom in size.atoms() {
             match atom {
                 Atom::Symbol(symbol) => {
-                    let known = self.symbols.get(&*symbol.name);
+                    let known = self.symbols.get(&&*symbol.name).copied();
                     ensure!(known.is_some(), "the symbol {symbol} has no value here");
-                    ensure!(known == Some(&symbol), "the symbol {symbol} has two ranges");
+                    ensure!(known == Some(symbol), "the symbol {symbol} has two ranges");
                 }
                 Atom::Axis { number, extent } => {
                     ensure!(*number < extents.len(), "there is no axis {atom}");
@@ -186,7 +209,7 @@ impl<'a> Scope<'a> {
         let extents = op.extents();
         self.sizes(&extents)?;
         let types = self.body(&op.body, Context::Elements { extents: &extents })?;
-        let Some(Reduction { init, combiner, .. }) = &op.reduction else {
+        let Some(reduction @ Reduction { init, combiner, .. }) = &op.reduction else {
             ensure!(op.reduced.is_empty(), "reduced axes need a reduction");
             return Ok(());
         };
@@ -194,7 +217,7 @@ impl<'a> Scope<'a> {
         ensure!(starts, "the initial values must have the types of the body's results");
         let combined = self.body(combiner, Context::Combiner { arguments: &types.repeat(2) })?;
         ensure!(combined == types, "the combiner must yield the types of the body's results");
-        Ok(())
+        regrouping(reduction)
     }
 
     /// Checks `op`, and returns the types of its results.
@@ -203,6 +226,9 @@ impl<'a> Scope<'a> {
         let results: Vec<_> = op.subjects().iter().map(|&v| self.values[v].clone()).collect();
         let arguments = &results.iter().map(|ty| ty.element).collect::<Vec<_>>().repeat(2);
         op.check(&types, &self.body(op.procedure.body(), Context::Combiner { arguments })?)?;
+        if let Procedure::Scan(reduction) = &op.procedure {
+            regrouping(reduction)?;
+        }
         Ok(results)
     }
 

@@ -138,7 +138,7 @@ fn sizes_that_double_in_length_with_each_layer_stay_short() {
 }
 
 #[test]
-fn arithmetic_on_sizes_wraps_at_64_bits() {
+fn arithmetic_on_sizes_wraps_as_its_type_does() {
     let size = 20i64;
     let cases = [
         (
@@ -162,8 +162,23 @@ fn arithmetic_on_sizes_wraps_at_64_bits() {
             size.wrapping_pow(16) / size.pow(8),
         ),
     ];
-    for (nodes, constants, expected) in cases {
+    let narrow = "low = Cast n to=6; m = Mul low big; y = Cast m to=7";
+    let narrow = (narrow, "const big i32[1] 1103515245", 20i32.wrapping_mul(1_103_515_245).into());
+    for (nodes, constants, expected) in cases.into_iter().chain([narrow]) {
         let text = format!("{constants}; n = Shape a; {nodes}");
         check(&text, &[&format!("f32[{size}] 0")], &[&format!("i64[1] {expected}")]);
     }
+}
+
+#[test]
+fn a_join_of_many_parts_keeps_their_order() {
+    let parts =
+        String::from_iter((0..300).map(|n| format!("const c{n} i32[1] {n}; p{n} = Add a c{n};")));
+    let names = String::from_iter((0..300).map(|n| format!("p{n} ")));
+    let expected = String::from_iter((0..300).map(|n| format!(" {n} {}", n + 1000)));
+    check(
+        &format!("{parts} y = Concat {names} axis=0"),
+        &["i32[2] 0 1000"],
+        &[&format!("i32[600]{expected}")],
+    );
 }

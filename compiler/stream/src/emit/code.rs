@@ -3,8 +3,7 @@
 //! A result is reused anywhere later in the branch or the loop's body that computed it.
 //! An operation whose range fits 64 bits is one instruction; any other is checked by the host.
 
-use std::collections::HashMap;
-
+use eyrie_graph::Scoped;
 use eyrie_runtime::internal::abi::{self, Import};
 use eyrie_vm::{FunctionBuilder, ModuleBuilder, Opcode, Reg};
 
@@ -47,29 +46,29 @@ impl From<usize> for Int {
 pub(super) struct Code<'m> {
     pub module: &'m mut ModuleBuilder,
     pub body: FunctionBuilder,
-    pub computed: Computed,
-}
-
-/// What registers hold at this point of the code.
-#[derive(Clone, Default)]
-pub(super) struct Computed {
-    constants: HashMap<i64, Reg>,
-    results: HashMap<(Opcode, Int, Int), Int>,
+    /// What registers hold at this point of the code.
+    constants: Scoped<i64, Reg>,
+    results: Scoped<(Opcode, Int, Int), Int>,
 }
 
 impl<'m> Code<'m> {
     pub fn new(module: &'m mut ModuleBuilder, body: FunctionBuilder) -> Self {
-        Self { module, body, computed: Computed::default() }
+        Self { module, body, constants: Scoped::default(), results: Scoped::default() }
+    }
+
+    pub fn mark(&self) -> [usize; 2] {
+        [self.constants.mark(), self.results.mark()]
+    }
+
+    /// Forgets what has been computed since a [`mark`](Self::mark).
+    pub fn rewind(&mut self, [constants, results]: [usize; 2]) {
+        self.constants.rewind(constants);
+        self.results.rewind(results);
     }
 
     pub fn register(&mut self, value: Int) -> Reg {
-        value.register.unwrap_or_else(|| {
-            *self
-                .computed
-                .constants
-                .entry(value.low)
-                .or_insert_with(|| self.body.const_i64(value.low))
-        })
+        let constant = || self.body.const_i64(value.low);
+        value.register.unwrap_or_else(|| self.constants.get_or_insert_with(value.low, constant))
     }
 
     pub fn registers(&mut self, values: &[Int]) -> Vec<Reg> {
@@ -186,9 +185,9 @@ impl<'m> Code<'m> {
     }
 
     fn once(&mut self, key: (Opcode, Int, Int), emit: impl FnOnce(&mut Self) -> Int) -> Int {
-        self.computed.results.get(&key).copied().unwrap_or_else(|| {
+        self.results.get(&key).copied().unwrap_or_else(|| {
             let result = emit(self);
-            self.computed.results.insert(key, result);
+            self.results.insert(key, result);
             result
         })
     }

@@ -1,9 +1,7 @@
 //! Bytecode for a schedule's stages: laying out arenas, recording commands, and reading back.
 
-use std::collections::HashMap;
-
 use cranelift_entity::{EntityRef, SecondaryMap};
-use eyrie_graph::{ElementType, ElementTypeExt, Launch, Size, Source, Type, Value};
+use eyrie_graph::{ElementType, ElementTypeExt, Launch, Scoped, Size, Source, Type, Value};
 use eyrie_runtime::internal::abi::{self, Buffers};
 use eyrie_vm::Reg;
 
@@ -29,7 +27,7 @@ pub(super) struct Recorder<'a, 'm> {
     slots: SecondaryMap<Slot, Option<(usize, Int)>>,
     /// Where each variable's value starts in its buffer.
     pub offsets: SecondaryMap<Variable, Option<Int>>,
-    pub byte_counts: HashMap<Value, Int>,
+    pub byte_counts: Scoped<Value, Int>,
 }
 
 impl<'a, 'm> Recorder<'a, 'm> {
@@ -262,7 +260,7 @@ impl<'a, 'm> Recorder<'a, 'm> {
 
     pub fn byte_count(&mut self, value: Value) -> Int {
         let ty = &self.schedule.values[value];
-        *self.byte_counts.entry(value).or_insert_with(|| self.sizes.byte_count(self.code, ty))
+        self.byte_counts.get_or_insert_with(value, || self.sizes.byte_count(self.code, ty))
     }
 
     pub fn size(&mut self, size: &Size) -> Int {

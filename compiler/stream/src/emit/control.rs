@@ -96,12 +96,14 @@ impl Recorder<'_, '_> {
 
     /// Emits code that does not run on every call, so that nothing later reuses its registers.
     pub fn apart<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
-        let (computed, sizes) = (self.code.computed.clone(), self.sizes.clone());
-        let (offsets, byte_counts) = (self.offsets.clone(), self.byte_counts.clone());
-        let arenas = self.arenas;
+        let (code, sizes, byte_counts) =
+            (self.code.mark(), self.sizes.mark(), self.byte_counts.mark());
+        let (offsets, arenas) = (self.offsets.clone(), self.arenas);
         let result = emit(self);
-        (self.code.computed, *self.sizes) = (computed, sizes);
-        (self.offsets, self.byte_counts, self.arenas) = (offsets, byte_counts, arenas);
+        self.code.rewind(code);
+        self.sizes.rewind(sizes);
+        self.byte_counts.rewind(byte_counts);
+        (self.offsets, self.arenas) = (offsets, arenas);
         result
     }
 

@@ -1,24 +1,34 @@
 //! Evaluating sizes and byte counts in bytecode, exactly or not at all.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use eyrie_graph::{Atom, Relation, Size, Source, Symbol, Term, Type};
+use eyrie_graph::{Atom, Relation, Scoped, Size, Source, Symbol, Term, Type};
 
 use super::checks::Blame;
 use super::code::{Code, Int};
 
 /// The values of the symbols that are bound so far, and of what has been computed from them.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Sizes {
-    symbols: HashMap<Arc<str>, Int>,
-    sizes: HashMap<Size, Int>,
-    extents: HashMap<Size, Int>,
+    symbols: Scoped<Arc<str>, Int>,
+    sizes: Scoped<Size, Int>,
+    extents: Scoped<Size, Int>,
 }
 
 impl Sizes {
     pub fn is_bound(&self, symbol: &Symbol) -> bool {
-        self.symbols.contains_key(&symbol.name)
+        self.symbols.get(&symbol.name).is_some()
+    }
+
+    pub fn mark(&self) -> [usize; 3] {
+        [self.symbols.mark(), self.sizes.mark(), self.extents.mark()]
+    }
+
+    /// Forgets what has been bound or computed since a [`mark`](Self::mark).
+    pub fn rewind(&mut self, [symbols, sizes, extents]: [usize; 3]) {
+        self.symbols.rewind(symbols);
+        self.sizes.rewind(sizes);
+        self.extents.rewind(extents);
     }
 
     pub fn bind(&mut self, code: &mut Code, symbol: &Symbol, value: Int, blame: Blame) {
@@ -50,7 +60,7 @@ impl Sizes {
         let (value, nowhere) = (self.value(code, size), Source::default());
         let message = format!("a tensor's size {size} must not be negative");
         code.check(Int::constant(0), Relation::AtMost, value, Blame::Source(&nowhere), &message);
-        *self.extents.entry(size.clone()).or_insert(value.narrowed(0, i64::MAX))
+        self.extents.get_or_insert_with(size.clone(), || value.narrowed(0, i64::MAX))
     }
 
     pub fn byte_count(&mut self, code: &mut Code, ty: &Type) -> Int {

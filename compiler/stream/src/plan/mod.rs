@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use eyrie_graph::{
-    Atom, Block, ElementType, Extend, Function, Launch, Module, Op, OpKind, Size, Source, Symbol,
-    Tensor, Type, Value, Weight,
+    Block, ElementType, Extend, Function, Launch, Module, Op, OpKind, Size, Source, Symbol, Tensor,
+    Type, Value, Weight,
 };
 
 use crate::schedule::{
     Binding, Command, Dispatch, Opening, Place, Reservation, Schedule, Slot, Stage, Variable,
 };
-use crate::signature::{filled_type, input_of};
+use crate::signature::{Extensions, input_of};
 use crate::slots::Slots;
 
 /// Plans the memory of every function, and then of every initialiser.
@@ -40,8 +40,9 @@ pub fn schedule(function: &Function) -> Schedule {
     let named = |names: &[String], values: &[Value]| {
         names.iter().cloned().zip(values.iter().copied()).collect()
     };
-    let mut values = function.values.clone();
-    let filled = function.body.results.iter().map(|&v| values.push(filled_type(function, v)));
+    let (mut values, extensions) = (function.values.clone(), Extensions::of(function));
+    let filled =
+        function.body.results.iter().map(|&v| values.push(extensions.filled_type(function, v)));
     let filled: Vec<_> = filled.collect();
     let global = |(name, _): (&str, Value)| name.to_owned();
     Schedule {
@@ -298,15 +299,8 @@ impl<'f> Planner<'f> {
 
     /// The first stage in which all of `sizes` can be evaluated.
     fn known_from<'s>(&self, sizes: impl IntoIterator<Item = &'s Size>) -> usize {
-        let mut stage = 0;
-        for size in sizes {
-            size.visit(&mut |atom| {
-                if let Atom::Symbol(symbol) = atom {
-                    stage = stage.max(self.bound.get(&symbol.name).copied().unwrap_or(0));
-                }
-            });
-        }
-        stage
+        let symbols = sizes.into_iter().flat_map(Size::symbols);
+        symbols.filter_map(|symbol| self.bound.get(&symbol.name).copied()).max().unwrap_or(0)
     }
 
     fn owner(&self, value: Value) -> Value {

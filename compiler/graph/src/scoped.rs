@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
 
-pub(super) struct Scoped<K, V> {
+pub struct Scoped<K, V> {
     entries: HashMap<K, V>,
     /// The keys, in the order in which they came.
     order: Vec<K>,
@@ -29,13 +29,26 @@ impl<K: Clone + Eq + Hash, V> Scoped<K, V> {
         true
     }
 
-    pub fn len(&self) -> usize {
+    /// The entry for `key`, which `make` gives if there is none yet.
+    pub fn get_or_insert_with(&mut self, key: K, make: impl FnOnce() -> V) -> V
+    where
+        V: Copy,
+    {
+        self.get(&key).copied().unwrap_or_else(|| {
+            let value = make();
+            self.insert(key, value);
+            value
+        })
+    }
+
+    /// The present moment, to [go back](Self::rewind) to.
+    pub fn mark(&self) -> usize {
         self.order.len()
     }
 
-    /// Forgets all but the first `length` entries.
-    pub fn truncate(&mut self, length: usize) {
-        for key in self.order.drain(length..) {
+    /// Forgets the entries that were added since `mark`.
+    pub fn rewind(&mut self, mark: usize) {
+        for key in self.order.drain(mark..) {
             self.entries.remove(&key);
         }
     }
