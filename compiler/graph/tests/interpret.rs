@@ -1,7 +1,7 @@
 //! The reference interpreter against values worked out from the IR's definition.
 
-use eyrie_graph::interpret::{apply, evaluate, run};
-use eyrie_graph::{ElementType, ElementTypeExt, Function, Literal, Result, ScalarOp, Tensor};
+use eyrie_graph::interpret::{apply, run};
+use eyrie_graph::{ElementType, ElementTypeExt, Literal, Result, ScalarOp, Tensor};
 
 fn tensor<T: eyrie_types::Element>(shape: &[usize], values: &[T]) -> Tensor {
     Tensor::from_slice(shape, values).unwrap()
@@ -99,19 +99,6 @@ fn binds_checks_and_requirements_fail_the_call() {
 fn a_load_out_of_bounds_is_a_bug_even_inside_the_buffer() {
     let text = "function f(x = %0: i8[2, n]) { %1: i8[n] = map { %0[0, @0 + 1] } return y = %1 }";
     let _ = call(text, &[tensor(&[2, 2], &[0i8; 4])]);
-}
-
-#[test]
-fn one_operation_is_evaluated_unless_it_needs_a_symbol() {
-    let text = "function f(x = %0: i64[2], y = %1: i64[n]) {
-        %2: i64[2] = map { neg(%0[1 - @0]) }
-        %3: i64[2] = map { add(%0[@0], index(n)) }
-        return
-    }";
-    let function: Function = text.parse().unwrap();
-    let op = |n| evaluate(&function.body.ops[n], &function.values, &[tensor(&[2], &[1i64, 2])]);
-    assert_eq!(op(0).unwrap(), [tensor(&[2], &[-2i64, -1])]);
-    assert!(op(1).is_err());
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod rules;
 mod scope;
 mod state;
 mod symbols;
+mod trace;
 mod track;
 mod unify;
 

@@ -33,18 +33,14 @@ pub fn run_with_weights(
     inputs: &[Tensor],
     weights: &dyn Fn(&Weight, &Type) -> Option<Tensor>,
 ) -> Result<Vec<Tensor>> {
-    let mut frame = Frame { weights, ..Frame::new(&function.values) };
+    let mut frame = Frame {
+        values: &function.values,
+        symbols: Symbols::default(),
+        tensors: HashMap::new(),
+        weights,
+    };
     frame.accept(function, inputs).map_err(|message| Error::new(&Source::default(), message))?;
     frame.block(&function.body)
-}
-
-/// The results of one operation, given a tensor for each of [`Op::operands`]. It is an error if
-/// the operation uses a symbol, or would fail the call.
-pub fn evaluate(op: &Op, values: &Values, operands: &[Tensor]) -> Result<Vec<Tensor>> {
-    let mut frame = Frame::new(values);
-    frame.tensors.extend(op.operands().into_iter().zip(operands.iter().cloned()));
-    frame.execute(op)?;
-    Ok(frame.get_all(&op.results))
 }
 
 /// The outcome of a step whose caller knows the source.
@@ -58,11 +54,7 @@ struct Frame<'a> {
     weights: &'a dyn Fn(&Weight, &Type) -> Option<Tensor>,
 }
 
-impl<'a> Frame<'a> {
-    fn new(values: &'a Values) -> Self {
-        Self { values, symbols: Symbols::default(), tensors: HashMap::new(), weights: &|_, _| None }
-    }
-
+impl Frame<'_> {
     fn get_all(&self, values: &[Value]) -> Vec<Tensor> {
         values.iter().map(|value| self.tensors[value].clone()).collect()
     }
