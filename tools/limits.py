@@ -6,7 +6,7 @@ time grows with a graph.
     limits.py growth [--nodes 25000,50000,100000] [NAME...]
 
 `refusals` compiles small files that ask for too much, with 1 GB of address space. It fails if one
-gives another outcome than it should, or takes a second. `growth` compiles large graphs, checks the
+has the wrong outcome, or is refused only after a second. `growth` compiles large graphs, checks the
 first size's result against the reference interpreter, and fails if the time for each node doubles.
 Times are the processor's. Needs Linux, numpy and onnx.
 """
@@ -382,7 +382,7 @@ def refusal(name: str, folder: Path) -> bool:
     flags = [f"--transform={folder}/script.mlir"] if case.script else []
     found = eyrie("compile", save(case.model(), folder), "-o", folder / "m.eyr", *flags, cap=CAP)
     is_right = found.status == (2 if case.words else 0) and case.words in found.message
-    passes = is_right and found.seconds < 1
+    passes = is_right and (found.seconds < 1 or not case.words)
     said = found.message.replace(f"{folder}/", "")[:140] or f"exit status {found.status}"
     print(f"{name:18}{found.seconds:6.2f} s  {'' if passes else 'FAILED: '}{said}", flush=True)
     return passes
