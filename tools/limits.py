@@ -8,7 +8,8 @@ time grows with a graph.
 `refusals` compiles small files that ask for too much, with 1 GB of address space. It fails if one
 has the wrong outcome, or is refused only after a second. `growth` compiles large graphs, checks the
 first size's result against the reference interpreter, and fails if the time for each node doubles.
-Times are the processor's. Needs Linux, numpy and onnx.
+Times are the processor's, and memory is never less than this script's own.
+Needs Linux, numpy and onnx.
 """
 
 import argparse
