@@ -13,5 +13,5 @@ mod shrink;
 pub use compare::{Fault, check};
 pub use device::{Device, guarded, simulated};
 pub use generate::Arithmetic;
-pub use program::Program;
+pub use program::{Program, Script};
 pub use shrink::report;

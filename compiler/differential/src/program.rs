@@ -15,11 +15,18 @@ pub struct Program {
     pub function: Function,
     pub calls: Vec<Vec<Tensor>>,
     pub arithmetic: Arithmetic,
-    /// The seed of the transform script that forms and tiles its dispatches, if one does.
-    pub script: Option<u64>,
+    pub script: Option<Script>,
     /// Whether a CPU is taken to have every dot product, or none, whatever it has.
     pub assume_dots: Option<bool>,
     pub precision: Precision,
+}
+
+/// A transform script, which forms and tiles dispatches.
+#[derive(Clone)]
+pub enum Script {
+    /// Drawn from this seed, to suit each device.
+    Random(u64),
+    Given(String),
 }
 
 impl Program {
@@ -31,7 +38,7 @@ impl Program {
         script::name_nodes(&mut function, random);
         let rounds = family.precision != Precision::F32;
         Self {
-            script: (random.u8(..5) == 0).then(|| random.u64(..)),
+            script: (random.u8(..5) == 0).then(|| Script::Random(random.u64(..))),
             assume_dots: if rounds { Some(true) } else { random.bool().then(|| random.bool()) },
             precision: family.precision,
             arithmetic: family.arithmetic,
@@ -60,10 +67,15 @@ impl Program {
         // Winograd's method is not exact.
         let options = options.direct_convolution(self.arithmetic == Arithmetic::Exact);
         // A script is tried out on the portable target, which knows nothing of a CPU's own dots.
-        let dots = self.assume_dots.or(self.script.map(|_| false));
+        let dots = self.assume_dots.or(self.script.as_ref().map(|_| false));
         let options = options.assume_dots(dots).precision(self.precision);
-        let Some(seed) = self.script else { return Ok((options, String::new())) };
-        let script = script::random(&self.function, &options, &mut Rng::with_seed(seed))?;
+        let script = match &self.script {
+            None => return Ok((options, String::new())),
+            Some(Script::Given(text)) => text.clone(),
+            Some(Script::Random(seed)) => {
+                script::random(&self.function, &options, &mut Rng::with_seed(*seed))?
+            }
+        };
         Ok((options.transform("random", &script), script))
     }
 }

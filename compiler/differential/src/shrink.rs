@@ -14,7 +14,7 @@ pub fn report(program: &Program, fault: Fault) -> String {
 }
 
 fn unscripted(program: &Program) -> Vec<Program> {
-    Vec::from_iter(program.script.map(|_| Program { script: None, ..program.clone() }))
+    Vec::from_iter(program.script.as_ref().map(|_| Program { script: None, ..program.clone() }))
 }
 
 fn single_calls(program: &Program) -> Vec<Program> {

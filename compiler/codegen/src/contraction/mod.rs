@@ -23,6 +23,8 @@ use crate::workgroup::Workgroup;
 const LARGEST_INLINE_EPILOGUE: usize = 10;
 /// A shallower tile ends before a line could arrive.
 const SHALLOWEST_PREFETCHED: i64 = 64;
+/// So many rows expand compressed weights in registers, however low the tile. More share one expansion.
+const FEW_ROWS: usize = 2;
 const LINE_BYTES: usize = 64;
 /// The cache also holds the next block, and the rows that pass through.
 const BLOCKS_IN_CACHE: usize = 5;
@@ -122,7 +124,7 @@ pub fn emit(e: &mut Emitter, workgroup: &Workgroup, nest: &Nest, tiling: &Tiling
     }
     let block =
         workgroup.plan.config.columns.unwrap_or_else(|| tiling.block(&nest.head, workgroup.target));
-    let staging = e.scratch(tiling.element, &(tiling.rows * block).into());
+    let staging = e.scratch(tiling.element, &(tiling.rows.max(FEW_ROWS) * block).into());
     let multiplier = Multiplier::new(e, workgroup, nest, tiling, block);
     let tiles = Tiles { workgroup, nest, tiling, multiplier, staging, block };
     match &workgroup.columns {
@@ -158,13 +160,13 @@ impl Tiles<'_> {
         if !self.tiling.is_compressed {
             return self.all_rows(e, columns);
         }
-        // One or two rows expand the weights in registers. More share one expansion.
         let expanded = |e: &mut Emitter| {
             Tiles { multiplier: self.multiplier.expand(e, columns, self.block), ..*self }
                 .all_rows(e, columns);
         };
         let count = &self.workgroup.rows.count;
-        e.either(&[count - 3], expanded, |e| self.few_rows(e, &Size::ZERO, count, 2, columns));
+        let few = |e: &mut Emitter| self.few_rows(e, &Size::ZERO, count, FEW_ROWS, columns);
+        e.either(&[count - FEW_ROWS - 1], expanded, few);
     }
 
     /// Computes `count` rows from `first` on, of which there are from 1 to `most`.

@@ -1,6 +1,6 @@
 //! A small program for each kind of fault that has been found.
 
-use eyrie_differential::{Device, Program, check};
+use eyrie_differential::{Device, Program, Script, check};
 use eyrie_graph::{ElementType, Function, Literal, Tensor, TensorExt, Type};
 use fastrand::Rng;
 
@@ -135,4 +135,20 @@ fn a_short_tail_of_every_other_element_reads_no_further() {
         );
         holds(&text, &[&[]]);
     }
+}
+
+#[test]
+fn two_rows_of_narrow_weights_fit_beside_a_register_tile_of_one() {
+    let text = r#"function main(x = %0: i32[a, 33], w = %1: i8[33, 12]) {
+      %2: i32[a, 12] = reduce [33] { mul(%0[@0, @2], cast<i32>(%1[@2, @1])) } by add  at MatMul "dense"
+      return y = %2
+    }"#;
+    let script = r#"transform.sequence failures(propagate) {
+      ^bb0(%all: !transform.any_op):
+        %node = transform.eyrie.match names ["dense"] in %all : (!transform.any_op) -> !transform.any_op
+        transform.eyrie.configure %node {tile_sizes = [2], register_rows = 1} : !transform.any_op
+    }"#;
+    let script = Some(Script::Given(script.to_owned()));
+    let program = Program { script, ..program(text, &[&[2], &[5]]) };
+    check(&program, &[Device::Avx2, Device::Avx512, Device::Portable]).unwrap();
 }
