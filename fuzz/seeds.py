@@ -69,7 +69,7 @@ def node_tests() -> list[Any]:
     from onnx.backend.test.case.node import collect_testcases
 
     with warnings.catch_warnings(action="ignore"):
-        cases = collect_testcases(None)  # type: ignore[arg-type]
+        cases = collect_testcases(None)
     return [case for case in cases if not case.name.endswith("_expanded")]
 
 
