@@ -5,6 +5,7 @@ mod attributes;
 use std::cell::{Cell, OnceCell};
 
 pub use attributes::Kind;
+use eyrie_graph::limits::{MOST_AXES, check_rank};
 use eyrie_graph::{Builder, Error, Result, Size, Source, Value};
 
 use crate::graph::{Scope, fingerprint};
@@ -101,11 +102,40 @@ impl Node<'_> {
         self.scalar(b, position)?.map(|value| Ok(b.integers(value)?.remove(0))).transpose()
     }
 
-    /// Integers that later opsets take as an input, and earlier ones as an attribute.
+    /// Integers that later opsets take as an input, and earlier ones as an attribute: at most one
+    /// for each axis.
     pub fn list(&self, b: &mut Builder, position: usize, name: &str) -> Result<Option<Vec<Size>>> {
-        match self.sizes(name) {
-            None => self.optional(position)?.map(|value| b.integers(value)).transpose(),
-            stated => Ok(stated),
+        self.list_of(MOST_AXES, b, position, name)
+    }
+
+    /// A [list](Self::list) of up to `most` integers.
+    pub fn list_of(
+        &self,
+        most: usize,
+        b: &mut Builder,
+        position: usize,
+        name: &str,
+    ) -> Result<Option<Vec<Size>>> {
+        if let Some(stated) = self.sizes(name) {
+            return self.check_length(&stated.len().into(), most).map(|()| Some(stated));
+        }
+        let Some(value) = self.optional(position)? else { return Ok(None) };
+        self.check_length(&b.ty(value).element_count(), most)?;
+        b.integers(value).map(Some)
+    }
+
+    /// The sizes in `value`, which has at most one for each axis.
+    pub fn extents(&self, b: &mut Builder, value: Value) -> Result<Vec<Size>> {
+        self.check_length(&b.ty(value).element_count(), MOST_AXES)?;
+        b.extents(value)
+    }
+
+    /// A list's length is only declared, and the work on its sizes grows faster than that.
+    fn check_length(&self, length: &Size, most: usize) -> Result<()> {
+        match length.as_usize().filter(|&length| length > most) {
+            Some(rank) if most == MOST_AXES => check_rank(rank).map_err(|why| self.error(why)),
+            Some(_) => Err(self.error(format!("this list can have {most} integers, not {length}"))),
+            None => Ok(()),
         }
     }
 

@@ -14,6 +14,16 @@ pub struct Axes {
     rank: usize,
 }
 
+/// The most axes among which a value that comes at run time may choose. Each size is then an
+/// expression in all of the choices, and the work on those grows steeply.
+const MOST_CHOICES: usize = 12;
+
+/// Refuses a choice at run time among too many axes.
+pub fn check_choices(n: &Node, count: usize) -> Result<()> {
+    let refusal = || format!("a run-time choice can be among {MOST_CHOICES} axes, not {count}");
+    if count > MOST_CHOICES { Err(n.error(refusal())) } else { Ok(()) }
+}
+
 /// `position` in `0..size`, counted from the end if it is negative.
 pub fn from_end(position: &Size, size: &Size) -> Size {
     position + Flag::less(position, 0).select(size, 0)
@@ -28,6 +38,7 @@ impl Axes {
             let position = match axis.as_const() {
                 Some(axis) => n.axis_of(axis, rank)?.into(),
                 None => {
+                    check_choices(n, rank)?;
                     let message = "an axis must be within the rank";
                     b.check(axis, Relation::AtMost, &(rank - 1).into(), message)?;
                     b.check(&-Size::from(rank), Relation::AtMost, axis, message)?;

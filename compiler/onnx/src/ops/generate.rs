@@ -34,7 +34,7 @@ fn constant(b: &mut Builder, n: &Node) -> Result<Value> {
 fn constant_of_shape(b: &mut Builder, n: &Node) -> Result<Value> {
     let only = |tensor: Tensor| tensor.literal(0).filter(|_| tensor.len() == 1);
     let value = n.tensor("value")?.map_or(Some(Literal::zero(ElementType::F32)), only);
-    let shape = b.extents(n.input(0)?)?;
+    let shape = n.extents(b, n.input(0)?)?;
     b.splat(&shape, value.ok_or_else(|| n.error("the value must have one element"))?)
 }
 

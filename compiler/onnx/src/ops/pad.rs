@@ -1,5 +1,6 @@
 //! Padding and cropping, as index maps.
 
+use eyrie_graph::limits::MOST_AXES;
 use eyrie_graph::{Builder, Literal, Relation, Result, Size, Value};
 
 use super::axes::Axes;
@@ -39,7 +40,7 @@ fn pad(b: &mut Builder, n: &Node) -> Result<Value> {
         ("reflect", Some(reflect)),
         ("wrap", Some(wrap)),
     ];
-    let pads = n.list(b, 1, "pads")?.ok_or_else(|| n.missing("pads"))?;
+    let pads = n.list_of(2 * MOST_AXES, b, 1, "pads")?.ok_or_else(|| n.missing("pads"))?;
     let axes = n.list(b, 3, "axes").and_then(|list| Axes::or_all(b, n, list, rank))?;
     n.ensure(pads.len() == 2 * axes.len(), "there must be two pads for each axis")?;
     let (befores, afters) = pads.split_at(axes.len());
@@ -81,7 +82,7 @@ fn pad(b: &mut Builder, n: &Node) -> Result<Value> {
 /// An odd difference leaves the extra element at the end.
 fn center_crop_pad(b: &mut Builder, n: &Node) -> Result<Value> {
     let [x, sizes] = n.first()?;
-    let (sizes, input) = (b.extents(sizes)?, b.shape(x));
+    let (sizes, input) = (n.extents(b, sizes)?, b.shape(x));
     let axes = Axes::or_all(b, n, n.sizes("axes"), input.len())?;
     n.ensure(sizes.len() == axes.len(), "there must be one size for each axis")?;
     let shape: Vec<_> =

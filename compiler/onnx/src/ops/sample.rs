@@ -105,7 +105,7 @@ fn grid_sample(b: &mut Builder, n: &Node) -> Result<Value> {
 
 fn affine_grid(b: &mut Builder, n: &Node) -> Result<Value> {
     let [theta, size] = n.first()?;
-    let (size, ty) = (b.extents(size)?, b.element(theta));
+    let (size, ty) = (n.extents(b, size)?, b.element(theta));
     n.ensure(size.len() > 2, "the size must have a batch, channels and spatial axes")?;
     let (rank, real) = (size.len() - 2, coordinate_type(ty));
     let matrices = [size[0].clone(), rank.into(), (rank + 1).into()];

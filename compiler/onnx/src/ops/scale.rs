@@ -52,7 +52,7 @@ pub fn scaled_axes(
     let sizes = n.optional(3)?.filter(|&sizes| b.ty(sizes).element_count() != 0);
     let given = sizes.or(scales).ok_or_else(|| n.missing("scales"))?;
     b.equate_all(&b.shape(given), &[axes.len().into()], "each axis needs a scale or a size")?;
-    let sizes = sizes.map(|sizes| b.extents(sizes)).transpose()?;
+    let sizes = sizes.map(|sizes| n.extents(b, sizes)).transpose()?;
     let scaled = |(listed, &axis): (usize, &usize)| {
         let (new, factor, ratio) = match &sizes {
             Some(sizes) => by_size(b, n, &old, sizes, listed, real)?,

@@ -149,7 +149,7 @@ fn max_unpool(b: &mut Builder, n: &Node) -> Result<Value> {
         (size - 1) * slide.stride + slide.span() - &slide.before - &slide.after
     });
     let shape = match n.optional(2)? {
-        Some(shape) => b.extents(shape)?,
+        Some(shape) => n.extents(b, shape)?,
         None => input[..2].iter().cloned().chain(spatial).collect(),
     };
     n.ensure(shape.len() == input.len(), "the output's shape must have a size for each axis")?;

@@ -3,7 +3,7 @@
 use eyrie_graph::build::Flag;
 use eyrie_graph::{Builder, ElementType, Relation, Result, Size, Value};
 
-use super::axes::Axes;
+use super::axes::{Axes, check_choices};
 use super::{Operator, items, op};
 use crate::node::Node;
 
@@ -50,6 +50,7 @@ fn reshape(b: &mut Builder, n: &Node) -> Result<Value> {
         });
     }
     let open: Vec<_> = asked.iter().map(|size| Flag::less(size, 0)).collect();
+    check_choices(n, open.iter().filter(|open| open.known().is_none()).count())?;
     let open_count = open.iter().cloned().map(Size::from).sum();
     b.check(&open_count, Relation::AtMost, &Size::ONE, "only one size may be -1")?;
     let unless_open = |value: &Size| -> Vec<Size> {
@@ -110,7 +111,7 @@ fn transpose(b: &mut Builder, n: &Node) -> Result<Value> {
 
 fn expand(b: &mut Builder, n: &Node) -> Result<Value> {
     let [x, shape] = n.first()?;
-    let shape = b.extents(shape)?;
+    let shape = n.extents(b, shape)?;
     let shape = b.broadcast_shapes(&[b.shape(x), shape])?;
     if shape == b.shape(x) {
         return Ok(x);
@@ -121,7 +122,7 @@ fn expand(b: &mut Builder, n: &Node) -> Result<Value> {
 /// Each axis gains another before it that counts the copies, so that no index needs a division.
 fn tile(b: &mut Builder, n: &Node) -> Result<Value> {
     let [x, repeats] = n.first()?;
-    let (repeats, shape) = (b.extents(repeats)?, b.shape(x));
+    let (repeats, shape) = (n.extents(b, repeats)?, b.shape(x));
     n.ensure(repeats.len() == shape.len(), "there must be one repeat for each axis")?;
     let pairs = || repeats.iter().zip(&shape);
     let split: Vec<_> = pairs().flat_map(|(count, size)| [count.clone(), size.clone()]).collect();

@@ -1,6 +1,7 @@
 //! Taking tensors apart and putting them together.
 
 use eyrie_graph::build::{Flag, Stride};
+use eyrie_graph::limits::MOST_AXES;
 use eyrie_graph::{Builder, Relation, Result, Size, Value};
 
 use super::axes::{Axes, from_end};
@@ -54,8 +55,10 @@ fn concat(b: &mut Builder, n: &Node) -> Result<Value> {
 fn split(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
     let (x, count) = (n.input(0)?, n.outputs.len());
     let axis = n.axis(0, b.rank(x))?;
-    let lengths =
-        n.list(b, 1, "split")?.filter(|lengths| !lengths.is_empty()).unwrap_or_else(|| {
+    let lengths = n
+        .list_of(count.max(2 * MOST_AXES), b, 1, "split")?
+        .filter(|lengths| !lengths.is_empty())
+        .unwrap_or_else(|| {
             // Parts are equal, but that from opset 18 the last may be shorter.
             let size = &b.ty(x).shape[axis];
             let mut lengths = vec![size.ceil_div(count); count];

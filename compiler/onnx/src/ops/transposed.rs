@@ -91,7 +91,7 @@ fn spread(b: &mut Builder, n: &Node, input: &[Size], kernel: &[Size]) -> Result<
 /// Each pixel sums, over the taps, the window that would have put that tap on it.
 pub fn col2im(b: &mut Builder, n: &Node) -> Result<Value> {
     let [columns, image, block] = n.first()?;
-    let (image, block, ty) = (b.extents(image)?, b.extents(block)?, b.element(columns));
+    let (image, block, ty) = (n.extents(b, image)?, n.extents(b, block)?, b.element(columns));
     let ([batch, rows, count], window) = (n.shape(b, columns)?, Window::new(b, n, &image, &block)?);
     let area = Size::product(&block);
     let channels = rows.floor_div(&area);

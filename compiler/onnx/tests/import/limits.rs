@@ -182,3 +182,21 @@ fn a_join_of_many_parts_keeps_their_order() {
         &[&format!("i32[600]{expected}")],
     );
 }
+
+#[test]
+fn a_list_of_sizes_is_refused_by_its_declared_length() {
+    for call in ["Reshape x s", "Unsqueeze x s", "Pad x s", "Expand x s", "Col2Im x s s"] {
+        let model = model(&format!("input x f32[1,5,5]; input s i64[60000]; y = {call}"));
+        let message = import(&model).unwrap_err().to_string();
+        assert!(message.ends_with(", not 60000"), "{call}: {message}");
+    }
+}
+
+#[test]
+fn a_choice_at_run_time_is_among_few_axes() {
+    for (call, count) in [("Reshape x s", 40), ("Unsqueeze x s", 42)] {
+        let model = model(&format!("input x f32[2,3]; input s i64[40]; y = {call}"));
+        let message = import(&model).unwrap_err().to_string();
+        assert!(message.ends_with(&format!("among 12 axes, not {count}")), "{call}: {message}");
+    }
+}
