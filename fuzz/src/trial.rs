@@ -17,16 +17,23 @@ static PANIC: Mutex<(String, String)> = Mutex::new((String::new(), String::new()
 
 /// The folder that `EYRIE_FUZZ_HARVEST` names.
 static HARVEST: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-    let folder = PathBuf::from(std::env::var_os("EYRIE_FUZZ_HARVEST")?);
-    std::fs::create_dir_all(&folder).expect("the harvest's folder can be made");
-    panic::set_hook(Box::new(remember));
-    Some(folder)
+    let folder = std::env::var_os("EYRIE_FUZZ_HARVEST").map(PathBuf::from);
+    let report = if folder.is_some() { Box::new(remember) } else { panic::take_hook() };
+    panic::set_hook(Box::new(move |panic| {
+        // A backtrace takes much memory, and hangs if it cannot have it.
+        limit(usize::MAX);
+        report(panic);
+    }));
+    folder.inspect(|folder| std::fs::create_dir_all(folder).expect("the folder can be made"))
 });
+
+fn limit(bytes: usize) {
+    ALLOCATOR.set_limit(bytes).expect("the cap is above what is in use");
+}
 
 /// Calls `read` on `input` with so many megabytes. In a harvest, a panic does not end the run: the
 /// shortest input for each place that panics is kept, with the message beside it.
 pub fn trial(input: &[u8], megabytes: usize, read: impl FnOnce(&[u8])) {
-    let limit = |bytes| ALLOCATOR.set_limit(bytes).expect("the cap is above what is in use");
     limit(ALLOCATOR.allocated() + (megabytes << 20));
     let harvest = &*HARVEST;
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| read(input)));
