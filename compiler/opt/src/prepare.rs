@@ -39,7 +39,8 @@ pub(crate) struct Work {
     function: Function,
     /// The results of its operations, so that equal ones are added once.
     results: HashMap<Key, Vec<Value>>,
-    constants: Vec<Tensor>,
+    /// The constants that start with these bytes.
+    constants: HashMap<Vec<u8>, Vec<Tensor>>,
     /// The global that each result is stored to.
     stored: HashMap<Value, String>,
     /// Of all the module's globals.
@@ -48,7 +49,8 @@ pub(crate) struct Work {
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
-    Constant(usize),
+    /// How it starts, and its position among those that start so.
+    Constant(Vec<u8>, usize),
     Weight(Weight, Type),
     Reshape(Value, Type),
     Structured(Structured),
@@ -104,7 +106,7 @@ impl Work {
     /// The results of `op`, whose operands are the initialiser's own.
     fn add(&mut self, mut op: Op, types: Vec<Type>) -> Vec<Value> {
         let key = match &op.kind {
-            OpKind::Constant(tensor) => Some(Key::Constant(self.number(tensor))),
+            OpKind::Constant(tensor) => Some(self.key_of(tensor)),
             OpKind::Weight(weight) => Some(Key::Weight(weight.clone(), types[0].clone())),
             OpKind::Reshape(value) => Some(Key::Reshape(*value, types[0].clone())),
             OpKind::Structured(structured) => Some(Key::Structured(structured.clone())),
@@ -121,11 +123,16 @@ impl Work {
         results
     }
 
-    fn number(&mut self, tensor: &Tensor) -> usize {
-        self.constants.iter().position(|known| known == tensor).unwrap_or_else(|| {
-            self.constants.push(tensor.clone());
-            self.constants.len() - 1
-        })
+    /// Hashing all of it would read every weight of the model.
+    fn key_of(&mut self, tensor: &Tensor) -> Key {
+        const START: usize = 256;
+        let start = Vec::from_iter(tensor.bytes().iter().copied().take(START));
+        let alike = self.constants.entry(start.clone()).or_default();
+        let position = alike.iter().position(|known| known == tensor).unwrap_or_else(|| {
+            alike.push(tensor.clone());
+            alike.len() - 1
+        });
+        Key::Constant(start, position)
     }
 
     /// The name of the global that holds a value of the initialiser's.
