@@ -96,7 +96,7 @@ fn supervise(first: u64, faults: &mut u64) -> io::Result<Option<u64>> {
             Ok(line) => match line.strip_prefix(STARTING).and_then(|it| it.parse().ok()) {
                 Some(started) => {
                     seed = started;
-                    if seed % 1000 == 0 {
+                    if seed.is_multiple_of(1000) {
                         eprintln!("at seed {seed}, with {faults} faults so far");
                     }
                 }
