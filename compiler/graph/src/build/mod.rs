@@ -78,12 +78,16 @@ impl Builder {
     }
 
     /// The function without the operations that no output needs, such as shape arithmetic.
-    /// It fails if a [limit](limits) has been passed.
+    /// It fails if a [limit](limits) has been passed, or if its sizes cannot agree.
     pub fn finish_pruned(self) -> Result<Function> {
         self.within_limits()?;
         let mut function = self.finish();
         function.body.remove_dead_ops();
-        Ok(function)
+        // A size that was fixed only later may rule out what an earlier check made sure of.
+        match refuted_check(&function).filter(|_| crate::verify(&function).is_err()) {
+            Some(error) => Err(error),
+            None => Ok(function),
+        }
     }
 
     /// Gives the operations and errors that follow this source.
@@ -273,4 +277,18 @@ impl Builder {
         self.function.body.ops.push(op);
         results
     }
+}
+
+/// The failure of the first check in `function` whose sides are constants that do not pass it.
+fn refuted_check(function: &Function) -> Option<Error> {
+    let mut first = None;
+    function.body.walk(&mut |op| {
+        if let OpKind::Check(Check { left, relation, right, message }) = &op.kind
+            && let Some((left, right)) = left.as_const().zip(right.as_const())
+            && !relation.holds(left, right)
+        {
+            first.get_or_insert(Error::new(&op.source, relation.explain(message, left, right)));
+        }
+    });
+    first
 }

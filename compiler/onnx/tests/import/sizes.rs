@@ -131,3 +131,11 @@ fn linear_attention_keeps_its_sizes_without_a_token() {
     let inputs = ["f32[1,0,4]", "f32[1,0,4]", "f32[1,0,6]"];
     check(text, &inputs, &["f32[1,0,6]", "f32[1,2,2,3] 0", "f32[1,0,2,2,3]"]);
 }
+
+#[test]
+fn a_size_that_is_fixed_too_late_for_an_earlier_use_is_refused() {
+    let text = "input x f32[1,1,4,4]; input roi i64[m]
+                y = Resize x roi _ roi coordinate_transformation_mode=tf_crop_and_resize";
+    let error = import(&model(text)).unwrap_err().to_string();
+    assert!(error.contains("Resize") && error.contains("4 is not 8"), "{error}");
+}
