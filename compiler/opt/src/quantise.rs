@@ -52,7 +52,7 @@ fn in_contraction(rewriter: &mut Rewriter, op: &Structured, codes: ElementType) 
         .contains(&count)
         && order.contains(&inner)
         && extents[inner].estimate() >= GROUP;
-    let is_fixed = !offset.any(&|atom| matches!(atom, eyrie_graph::Atom::Symbol(_)));
+    let is_fixed = offset.is_static();
     if !is_large || !is_fixed || !is_finite_constant(rewriter, tensor) {
         return None;
     }

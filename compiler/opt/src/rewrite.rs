@@ -4,8 +4,8 @@
 use cranelift_entity::SecondaryMap;
 use eyrie_graph::size::axes;
 use eyrie_graph::{
-    Atom, Block, Body, BodyBuilder, Function, Op, OpKind, Scalar, Size, Source, Structured, Type,
-    Value, Values,
+    Block, Body, BodyBuilder, Function, Op, OpKind, Scalar, Size, Source, Structured, Type, Value,
+    Values,
 };
 
 use crate::views::{self, Through};
@@ -44,13 +44,14 @@ pub fn rewrite(
 /// Whether `op` can be evaluated before any call, given which values can. One that can fail the
 /// call is left to do so.
 pub fn is_constant(op: &Op, values: &Values, constant: &SecondaryMap<Value, bool>) -> bool {
-    let fixed = |size: &Size| !size.any(&|atom| matches!(atom, Atom::Symbol(_)));
     let has_no_symbols = match &op.kind {
         OpKind::Constant(_) | OpKind::Weight(_) => true,
-        OpKind::Reshape(_) => values[op.results[0]].shape.iter().all(fixed),
-        OpKind::Ordered(op) => op.operands.iter().flat_map(|&v| &values[v].shape).all(fixed),
+        OpKind::Reshape(_) => values[op.results[0]].shape.iter().all(Size::is_static),
+        OpKind::Ordered(op) => {
+            op.operands.iter().flat_map(|&v| &values[v].shape).all(Size::is_static)
+        }
         OpKind::Structured(op) => {
-            op.extents().iter().chain(op.body.sizes()).all(fixed) && !op.body.can_fail()
+            op.extents().iter().chain(op.body.sizes()).all(Size::is_static) && !op.body.can_fail()
         }
         _ => false,
     };

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use eyrie_types::Tensor;
 
 use super::Builder;
-use crate::{Atom, Function, Op, OpKind, Size, Value};
+use crate::{Function, Op, OpKind, Size, Value};
 
 /// How many points of iteration the interpreter is given for one value.
 const MOST_STEPS: usize = 1 << 18;
@@ -94,13 +94,12 @@ impl Builder {
 
     /// Whether `op` depends on no input and no symbol.
     pub(super) fn is_closed(&self, op: &Op) -> bool {
-        let fixed = |size: &Size| !size.any(&|atom| matches!(atom, Atom::Symbol(_)));
         op.blocks().is_empty()
             && !matches!(op.kind, OpKind::Extern { .. } | OpKind::Weight(_))
             && op.operands().iter().all(|operand| self.constants.contains(operand))
-            && op.results.iter().all(|&result| self.ty(result).shape.iter().all(fixed))
+            && op.results.iter().all(|&result| self.ty(result).shape.iter().all(Size::is_static))
             && op
                 .as_structured()
-                .is_none_or(|op| op.reduced.iter().chain(op.body.sizes()).all(fixed))
+                .is_none_or(|op| op.reduced.iter().chain(op.body.sizes()).all(Size::is_static))
     }
 }

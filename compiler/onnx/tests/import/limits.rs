@@ -5,7 +5,7 @@ use eyrie_graph::limits::MOST_DEPTH;
 use eyrie_onnx::proto;
 use prost::Message;
 
-use crate::model::{assert_close, failure, import, initializer, model, node, run};
+use crate::model::{assert_close, failure, import, initializer, model, node, refused, run};
 use crate::ordered::check;
 
 /// `steps` of `text`, in which `OLD` is the last step's `NEW`. The first is `v0`, the last `y`.
@@ -50,12 +50,6 @@ fn nested_loops(depth: usize) -> proto::Model {
     let mut model = model("input x f32[1]; const trips i64[] 1; output y");
     model.graph.as_mut().unwrap().node.push(inner);
     model
-}
-
-#[track_caller]
-fn refused(model: &proto::Model, words: &str) {
-    let error = import(model).unwrap_err().to_string();
-    assert!(error.contains(words), "{error}");
 }
 
 #[test]

@@ -168,3 +168,10 @@ pub fn check_node(opset: i64, call: &str, operands: &[&str], expected: &[&str]) 
 pub fn failure(text: &str, inputs: &[&str]) -> String {
     run(&model(text), inputs).unwrap_err().to_string()
 }
+
+/// Checks that importing `model` fails, with `words` in the message.
+#[track_caller]
+pub fn refused(model: &proto::Model, words: &str) {
+    let error = import(model).unwrap_err().to_string();
+    assert!(error.contains(words), "{error}");
+}

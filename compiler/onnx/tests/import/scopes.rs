@@ -2,7 +2,7 @@
 
 use eyrie_onnx::proto;
 
-use crate::model::{assert_close, failure, import, input, model, node, run};
+use crate::model::{assert_close, failure, input, model, node, refused, run};
 
 /// A function of `x` that gives `y`.
 fn function(domain: &str, name: &str, nodes: &[&str]) -> proto::Function {
@@ -24,12 +24,6 @@ fn with_body(text: &str, position: usize, body: &str) -> proto::Model {
     let body = proto::Attribute { name: "body".into(), g: model(body).graph, ..Default::default() };
     outer.graph.as_mut().unwrap().node[position].attribute.push(body);
     outer
-}
-
-#[track_caller]
-fn refused(model: &proto::Model, cause: &str) {
-    let error = import(model).unwrap_err().to_string();
-    assert!(error.contains(cause), "{error}");
 }
 
 #[test]
